@@ -1,0 +1,1 @@
+"""Reads device.yaml. Drivers and tasks bring their own sections."""

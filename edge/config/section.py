@@ -1,0 +1,106 @@
+"""The base of every section of device.yaml, and the types that sections share.
+
+Scalars arrive as the text that was typed. Only the schema gives them a type.
+"""
+
+import difflib
+import re
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import InitErrorDetails
+
+Keys = tuple[str | int, ...]
+
+_SECONDS = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86400}
+_BYTES = {"kb": 10**3, "mb": 10**6, "gb": 10**9}
+
+
+def wrong_keys(problems: Iterable[tuple[Keys, str]]) -> ValidationError:
+    """An error for a validator to raise, so that each message gets the line of its own key."""
+    details = [
+        InitErrorDetails(type="value_error", loc=keys, input=None, ctx={"error": ValueError(text)})
+        for keys, text in problems
+    ]
+    return ValidationError.from_exception_data("settings", details)
+
+
+def unknown(kind: str, name: object, valid: Collection[str]) -> str:
+    """Say that `name` is not one of `valid`, and which of them is nearest."""
+    nearest = difflib.get_close_matches(str(name).lower(), valid, n=1, cutoff=0)
+    if not nearest:
+        return f"unknown {kind} '{name}'; none is defined"
+    return f"unknown {kind} '{name}'; the nearest is '{nearest[0]}' (valid: {', '.join(valid)})"
+
+
+class Section(BaseModel):
+    """A mapping in device.yaml. A key that it does not declare is an error."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if strangers := [key for key in given if key not in cls.model_fields]:
+            raise wrong_keys(((key,), unknown("key", key, cls.model_fields)) for key in strangers)
+        return given
+
+
+def chosen_by(
+    key: str, names: Collection[str], section_of: Callable[[str], type[Section]]
+) -> PlainValidator:
+    """Validate a mapping as the section that its `key` names, such as a camera by its driver."""
+
+    def validate(given: Any, info: ValidationInfo) -> Section:
+        if not isinstance(given, dict) or key not in given:
+            raise ValueError(f"needs the key '{key}', one of: {', '.join(names)}")
+        if not isinstance(given[key], str) or given[key] not in names:
+            raise wrong_keys([((key,), unknown(key, given[key], names))])
+        return section_of(given[key]).model_validate(given, context=info.context)
+
+    return PlainValidator(validate)
+
+
+def _quantity(units: dict[str, Any], examples: str) -> BeforeValidator:
+    def parse(given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([a-z]+)", given.strip().lower())
+        if not match or match[2] not in units:
+            raise ValueError(f"'{given}' needs a number and a unit, such as {examples}")
+        return float(match[1]) * units[match[2]]
+
+    return BeforeValidator(parse)
+
+
+def _check_name(name: str) -> str:
+    # Names become topic levels and folder names.
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        raise ValueError(f"'{name}' is not a name: use 1 to 64 letters, digits, - and _")
+    return name
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    return (info.context or {}).get("folder", Path()) / path.expanduser()
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
+Seconds = Annotated[
+    float, Field(ge=0.001, le=3650 * 86400), _quantity(_SECONDS, "200ms, 10s, 5min, 1h or 14d")
+]
+Bytes = Annotated[float, Field(ge=0), _quantity(_BYTES, "500MB or 2GB")]

@@ -1,0 +1,1 @@
+"""What Perch publishes and stores, as types."""

@@ -1,0 +1,1 @@
+"""Quantized networks and the model file."""

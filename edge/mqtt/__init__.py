@@ -1,0 +1,1 @@
+"""A connection to a broker, with TLS and reconnects."""

@@ -1,0 +1,1 @@
+"""Frames, photos and their geometry."""

@@ -1,0 +1,1 @@
+"""Synthetic scenes. They prove plumbing, not accuracy."""

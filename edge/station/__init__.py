@@ -1,0 +1,1 @@
+"""One thing being watched: its schedule, cycle and alarms."""

@@ -1,0 +1,1 @@
+"""Records, station state and evidence photos, on disk."""

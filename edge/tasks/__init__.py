@@ -1,0 +1,1 @@
+"""What Perch can measure."""

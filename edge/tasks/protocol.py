@@ -1,0 +1,111 @@
+"""What every task and method provides. Stations, training and the command line know only this."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, TypeVar
+
+from edge.clock import Moment
+from edge.config.section import Section
+from edge.formats.records import Status, Values
+from edge.inference.model import Model
+from edge.optics.frame import Frames
+from edge.tasks.sample import Sample
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """`values` are plain JSON, and empty when invalid. `detail` is never published."""
+
+    status: Status
+    values: Values = field(default_factory=dict)
+    reason: str | None = None
+    detail: Any = None
+
+
+@dataclass(frozen=True)
+class ValueSpec:
+    """One published value. Any of them can be null."""
+
+    name: str
+    type: Literal["number", "integer", "boolean", "string", "array", "object"]
+    unit: str | None
+    description: str
+
+
+@dataclass(frozen=True)
+class AlarmRule:
+    """Raised by `raise_after` readings in a row with `value` at or over `raise_at`.
+
+    Cleared by `clear_after` in a row with it under `clear_below`, or null.
+    """
+
+    name: str
+    value: str
+    raise_at: float
+    clear_below: float
+    raise_after: int = 2
+    clear_after: int = 2
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """What a tracker makes of one reading: its next state, more values, and named events."""
+
+    state: Values = field(default_factory=dict)
+    values: Values = field(default_factory=dict)
+    events: Sequence[tuple[str, Values]] = ()
+
+
+class Progress(Protocol):
+    def __call__(self, items: Sequence[Item], description: str) -> Iterable[Item]: ...
+
+
+def no_progress(items: Sequence[Item], description: str) -> Iterable[Item]:
+    return items
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """`options` is the task's own section; the rest are the flags of `perch train`."""
+
+    options: Any
+    backbone: str | None = None
+    fusion: str | None = None
+    progress: Progress = no_progress
+
+
+# Keeps no state between calls.
+Measure = Callable[[Frames], Measurement]
+
+# From the options, the last state (JSON, empty at first) and an `ok` measurement.
+Track = Callable[[Any, Values, Measurement, Moment], Tracked]
+
+
+class Method(Protocol):
+    """A module that does a task in one way."""
+
+    NEEDS_MODEL: bool
+
+    def fit(self, samples: Sequence[Sample], fit_options: FitOptions) -> Model:
+        """Raises InputError where the samples cannot teach it."""
+
+    def load(self, model: Model | None, options: Any) -> Measure:
+        """Raises InputError where the model or the options do not suit it."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A task's package holds one as `TASK`, and imports no method until it is asked for."""
+
+    name: str
+    # The keys that a station of this task adds. Flags of `perch measure` fill the same ones.
+    options: type[Section]
+    values: Sequence[ValueSpec]
+    # Module paths by name. The first is the default.
+    methods: Mapping[str, str]
+    # Metrics of measurements that have values, against their samples' labels.
+    score: Callable[[Sequence[Sample], Sequence[Measurement]], dict[str, Any]]
+    alarms: Callable[[Any], Sequence[AlarmRule]] = lambda options: ()
+    track: Track = lambda options, state, measurement, moment: Tracked()

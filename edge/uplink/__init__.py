@@ -1,0 +1,1 @@
+"""Sends what the store holds, and answers commands."""
