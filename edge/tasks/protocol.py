@@ -109,3 +109,5 @@ class Task:
     score: Callable[[Sequence[Sample], Sequence[Measurement]], dict[str, Any]]
     alarms: Callable[[Any], Sequence[AlarmRule]] = lambda options: ()
     track: Track = lambda options, state, measurement, moment: Tracked()
+    # Whether frames must carry mm_per_px, with this model or with none.
+    needs_scale: Callable[[Model | None], bool] = lambda model: False
