@@ -1,0 +1,162 @@
+"""The .perch file: a zip of a manifest, .tflite graphs and .npy arrays. It holds no code."""
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.errors import InputError
+from edge.files import write_atomically
+from edge.formats.manifest import (
+    GraphPart,
+    Manifest,
+    NewerFormatError,
+    Part,
+    current_format,
+    parse_manifest,
+)
+from edge.inference.checks import passes, record_checks
+from edge.inference.model import Model
+from edge.inference.network import load_network
+
+MAX_MODEL_MB = 500
+MAX_MANIFEST_MB = 4
+
+_MANIFEST = "manifest.json"
+_MANIFEST_HASH = "manifest.sha256"
+_GRAPH = "graphs/{}.tflite"
+_ARRAY = "arrays/{}.npy"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError)
+
+
+def write_model(model: Model, path: Path) -> None:
+    """Replace `path` atomically. The same model gives the same bytes. Raises InputError."""
+    arrays = {name: _encode_array(array) for name, array in model.arrays.items()}
+    manifest = Manifest(
+        format=current_format(),
+        task=model.task,
+        method=model.method,
+        labels=model.labels,
+        bands=model.bands,
+        parameters=dict(model.parameters),
+        accuracy=dict(model.accuracy),
+        graphs={name: _describe_graph(graph) for name, graph in model.graphs.items()},
+        arrays={name: Part(sha256=_sha256(content)) for name, content in arrays.items()},
+    )
+    text = manifest.model_dump_json(indent=1).encode()
+    members = {
+        _MANIFEST: text,
+        _MANIFEST_HASH: _sha256(text).encode(),
+        **{_GRAPH.format(name): graph for name, graph in model.graphs.items()},
+        **{_ARRAY.format(name): content for name, content in arrays.items()},
+    }
+    _refuse_oversized(path, {name: len(content) for name, content in members.items()})
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+    try:
+        write_atomically(path, buffer.getvalue())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; choose another place for the model") from None
+
+
+def read_model(path: Path) -> Model:
+    """Read a model of this or any earlier format, checking every hash. Raises InputError."""
+    wrong = f"{path}: not a Perch model; name a .perch file made by `perch train`"
+    damaged = f"{path}: the model is damaged, altered or cut short; copy or train it again"
+    try:
+        with path.open("rb") as file:
+            if file.read(4) != b"PK\x03\x04":
+                raise InputError(wrong)
+            _refuse_oversized(path, {"file": file.seek(0, io.SEEK_END)})
+            with zipfile.ZipFile(file) as archive:
+                if _MANIFEST not in archive.namelist():
+                    raise InputError(wrong)
+                _refuse_oversized(path, {m.filename: m.file_size for m in archive.infolist()})
+                return _unpack(archive, path.stem)
+    except NewerFormatError as error:
+        raise InputError(f"{path}: {error}; upgrade Perch") from None
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"{path}: {error.strerror}; check the path of the model") from None
+    except (*_DAMAGE, OSError, MemoryError):
+        raise InputError(damaged) from None
+
+
+def verify_model(model: Model) -> None:
+    """Run the check inputs of a model that was read from a file. Raises InputError."""
+    for name, graph in model.graphs.items():
+        network = load_network(graph)
+        if not all(passes(network, check) for check in model.checks[name]):
+            raise InputError(
+                f"{model.name}: the network '{name}' gives other results here than where it was "
+                "made; train the model again with this release of Perch"
+            )
+
+
+def _unpack(archive: zipfile.ZipFile, stem: str) -> Model:
+    def member(name: str, sha256: str | None = None) -> bytes:
+        with archive.open(name) as file:
+            # A bounded read: the size that was checked is only what the archive claims.
+            content = file.read(archive.getinfo(name).file_size)
+        if sha256 is not None and _sha256(content) != sha256:
+            raise ValueError(f"{name} does not match its hash")
+        return content
+
+    text = member(_MANIFEST)
+    manifest = parse_manifest(json.loads(text))
+    # The manifest holds the hash of every other part, so its own hash names the whole content.
+    content_hash = _sha256(text)
+    if member(_MANIFEST_HASH) != content_hash.encode():
+        raise ValueError("the manifest does not match its hash")
+    return Model(
+        task=manifest.task,
+        method=manifest.method,
+        bands=manifest.bands,
+        labels=manifest.labels,
+        parameters=manifest.parameters,
+        accuracy=manifest.accuracy,
+        graphs={
+            name: member(_GRAPH.format(name), part.sha256) for name, part in manifest.graphs.items()
+        },
+        arrays={
+            name: np.lib.format.read_array(
+                io.BytesIO(member(_ARRAY.format(name), part.sha256)), allow_pickle=False
+            )
+            for name, part in manifest.arrays.items()
+        },
+        name=f"{stem}@{content_hash[:6]}",
+        checks={name: part.checks for name, part in manifest.graphs.items()},
+    )
+
+
+def _refuse_oversized(path: Path, sizes: dict[str, int]) -> None:
+    if sum(sizes.values()) > MAX_MODEL_MB * 10**6:
+        raise InputError(f"{path}: over the limit of {MAX_MODEL_MB} MB; use a smaller model")
+    if sizes.get(_MANIFEST, 0) > MAX_MANIFEST_MB * 10**6:
+        raise InputError(
+            f"{path}: its manifest is over the limit of {MAX_MANIFEST_MB} MB; use a smaller model"
+        )
+
+
+def _describe_graph(graph: bytes) -> GraphPart:
+    network = load_network(graph)
+    return GraphPart(
+        sha256=_sha256(graph), input_shape=network.input_shape, checks=record_checks(network)
+    )
+
+
+def _encode_array(array: NDArray[Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,53 @@
+"""How far measured levels are from their labels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from edge.tasks.fill.levels import Span, level_class, read_label
+from edge.tasks.protocol import Measurement
+from edge.tasks.sample import Sample
+
+
+def score(samples: Sequence[Sample], measurements: Sequence[Measurement]) -> dict[str, Any]:
+    levels = [measurement.values["level_pct"] for measurement in measurements]
+    return score_levels([read_label(sample) for sample in samples], levels)
+
+
+def score_levels(labels: Sequence[Span | None], levels: Sequence[float | None]) -> dict[str, float]:
+    """None stands for no bin. A metric that these labels cannot show is left out."""
+    if not labels:
+        return {}
+    pairs = list(zip(labels, levels, strict=True))
+    metrics = {"class_accuracy": np.mean([_in_class(*pair) for pair in pairs])}
+    if None in labels or None in levels:
+        metrics["presence_accuracy"] = np.mean([(a is None) == (b is None) for a, b in pairs])
+    if bins := [(label, level) for label, level in pairs if label and level is not None]:
+        ladder = sorted({label.middle for label in labels if label})
+        points = [abs(level - label.middle) for label, level in bins]
+        steps = [_steps_off(label, level, ladder) for label, level in bins]
+        metrics |= {
+            "mean_error_points": np.mean(points),
+            "p95_error_points": np.percentile(points, 95),
+            "mean_error_steps": np.mean(steps),
+            "within_one_step": np.mean(np.less_equal(steps, 1)),
+        }
+    return {name: round(float(value), 4) for name, value in metrics.items()}
+
+
+def _in_class(label: Span | None, level: float | None) -> bool:
+    if label is None or level is None:
+        return label is None and level is None
+    return label.low <= level <= label.high or level_class(level) in (
+        level_class(min(label.low + 1, label.middle)),
+        level_class(label.high),
+    )
+
+
+def _steps_off(label: Span, level: float, ladder: Sequence[float]) -> int:
+    """How many of the set's own distinct labels lie between the right one and the nearest."""
+    if label.low <= level <= label.high:
+        return 0
+    nearest = int(np.abs(np.subtract(ladder, level)).argmin())
+    return abs(nearest - ladder.index(label.middle))
