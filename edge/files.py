@@ -1,7 +1,21 @@
-"""File writes that a power cut cannot leave half done."""
+"""Reads that a huge file cannot stall, and writes that a power cut cannot leave half done."""
 
 import os
 from pathlib import Path
+
+from edge.errors import InputError
+
+
+def read_within(path: Path, max_bytes: int) -> bytes:
+    """All of a file that a user named. Raises InputError if it is unreadable or too large."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path") from None
+    if len(content) > max_bytes:
+        raise InputError(f"{path}: over the limit of {max_bytes:,} bytes; is it the right file?")
+    return content
 
 
 def write_atomically(path: Path, content: bytes, *, mode: int = 0o666) -> None:

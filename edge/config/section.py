@@ -57,7 +57,8 @@ class Section(BaseModel):
             return given
         if strangers := [key for key in given if key not in cls.model_fields]:
             raise wrong_keys(((key,), unknown("key", key, cls.model_fields)) for key in strangers)
-        return given
+        # A key with nothing after it counts as left out.
+        return {key: value for key, value in given.items() if value is not None}
 
 
 def chosen_by(

@@ -1,0 +1,64 @@
+"""A task, a method and a model, loaded and ready to measure."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from edge.errors import InputError
+from edge.inference.model import Model
+from edge.inference.model_file import read_model
+from edge.optics.frame import Frames
+from edge.tasks.protocol import Measure, Measurement, Task
+from edge.tasks.registry import default_method, find_method, find_task
+
+
+@dataclass(frozen=True)
+class Instrument:
+    task: Task
+    method: str
+    model: Model | None
+    # None while a method that needs a model has none.
+    loaded: Measure | None
+
+    @property
+    def needs_scale(self) -> bool:
+        return self.loaded is not None and self.task.needs_scale(self.model)
+
+    def measure(self, frames: Frames) -> Measurement:
+        if self.loaded is None:
+            return Measurement("invalid", reason="no_model")
+        if self.model is not None:
+            bands = self.model.bands
+            if len(bands) == len(frames) == 1:
+                frames = dict(zip(bands, frames.values(), strict=True))
+            if not frames.keys() >= set(bands):
+                return Measurement("invalid", reason="no_frame")
+        return self.loaded(frames)
+
+
+def load_instrument(
+    task: Task, options: Any, model: Model | None, method: str | None = None
+) -> Instrument:
+    """Raises InputError if the model is for another task or method."""
+    if model is None:
+        method = method or default_method(task)
+    elif model.task != task.name:
+        raise InputError(f"{model.name} is a {model.task} model; name one for {task.name}")
+    elif method in (None, model.method):
+        method = model.method
+    else:
+        raise InputError(
+            f"{model.name} was trained with method {model.method}, not {method}; "
+            "leave the method out"
+        )
+    module = find_method(task, method)
+    ready = model is not None or not module.NEEDS_MODEL
+    return Instrument(task, method, model, module.load(model, options) if ready else None)
+
+
+def read_model_and_task(path: Path) -> tuple[Model, Task]:
+    model = read_model(path)
+    try:
+        return model, find_task(model.task)
+    except InputError as error:
+        raise InputError(f"{path}: {error}; a newer Perch may read it") from None
