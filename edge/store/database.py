@@ -1,0 +1,103 @@
+"""Opens the SQLite file, and brings an older one up to date."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from edge.errors import PerchError
+
+DATABASE = "perch.db"
+
+# A database of version N has had the first N of these. Add to the end; never edit one.
+MIGRATIONS = [
+    """
+    CREATE TABLE store (
+        id TEXT NOT NULL,
+        last_seq INTEGER NOT NULL DEFAULT 0,
+        sent_seq INTEGER NOT NULL DEFAULT 0,
+        site TEXT,
+        device TEXT,
+        moment TEXT
+    );
+    INSERT INTO store (id) VALUES (lower(hex(randomblob(4))));
+    CREATE TABLE records (seq INTEGER PRIMARY KEY, station TEXT NOT NULL, json TEXT NOT NULL);
+    CREATE TABLE states (station TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE latest (station TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TABLE photos (
+        path TEXT NOT NULL,
+        bytes INTEGER NOT NULL,
+        boot TEXT NOT NULL,
+        taken_s REAL NOT NULL
+    );
+    CREATE INDEX photos_by_age ON photos (taken_s);
+    """,
+]
+
+Row = tuple[int, str, str]
+
+
+def open_for_reading(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+
+
+def open_for_writing(path: Path) -> sqlite3.Connection:
+    """Create or migrate the database. One from a newer release is refused, and left as it is."""
+    version = 0
+    if path.exists():
+        with closing(open_for_reading(path)) as reader:
+            version = known_version(reader, path)
+    database = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    try:
+        if version == 0:
+            database.execute("PRAGMA auto_vacuum = INCREMENTAL")
+            # A journal left by a kill could not be rolled back by a reader, and nothing is at stake.
+            database.execute("PRAGMA journal_mode = MEMORY")
+        database.executescript(
+            """
+            PRAGMA journal_mode = WAL;
+            PRAGMA synchronous = FULL;
+            PRAGMA wal_autocheckpoint = 256;
+            PRAGMA journal_size_limit = 2000000;
+            """
+        )
+        for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
+            database.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+    except sqlite3.Error:
+        database.close()
+        raise
+    return database
+
+
+def known_version(database: sqlite3.Connection, path: Path) -> int:
+    version: int = scalar(database, "PRAGMA user_version")
+    if version > len(MIGRATIONS):
+        raise PerchError(
+            f"{path}: a newer Perch wrote this database (version {version}, and this one reads "
+            f"up to {len(MIGRATIONS)}); upgrade Perch"
+        )
+    return version
+
+
+@contextmanager
+def transaction(database: sqlite3.Connection) -> Iterator[None]:
+    database.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        database.execute("COMMIT")
+    finally:
+        # On a full disk SQLite may have rolled back by itself.
+        if database.in_transaction:
+            database.execute("ROLLBACK")
+
+
+def scalar(database: sqlite3.Connection, query: str) -> int:
+    return database.execute(query).fetchone()[0]
+
+
+def rows_between(database: sqlite3.Connection, first: int, last: int) -> list[Row]:
+    """The first page of (seq, station, JSON) in a range. Pages keep memory flat and reads short."""
+    query = (
+        "SELECT seq, station, json FROM records WHERE seq BETWEEN ? AND ? ORDER BY seq LIMIT 200"
+    )
+    return database.execute(query, (first, last)).fetchall()

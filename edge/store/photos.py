@@ -1,0 +1,112 @@
+"""Evidence photos: a file each, in a folder a station, listed in the database by age."""
+
+import logging
+import os
+import re
+import sqlite3
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from edge.clock import Moment
+from edge.files import write_atomically
+from edge.formats.records import time_fields
+from edge.store.database import scalar, transaction
+
+_DROPS_A_PASS = 1000
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A photo that is on the disk, and whose record is not yet committed."""
+
+    path: str
+    size: int
+    moment: Moment
+
+
+class Photos:
+    """A photo waits in `drafts` until its record is committed, so a kill leaves no stray file.
+
+    Only listed files are ever deleted. The caller holds the store's lock, except for `draft`.
+    """
+
+    def __init__(self, data_dir: Path, database: sqlite3.Connection) -> None:
+        self._data_dir = data_dir
+        self._drafts = data_dir / "drafts"
+        self._database = database
+        self._failing = False
+        self.size = scalar(database, "SELECT coalesce(sum(bytes), 0) FROM photos")
+        for left in self._drafts.glob("*"):
+            query = "SELECT path FROM photos WHERE substr(path, -length(:name)) = :name"
+            if listed := database.execute(query, {"name": left.name}).fetchone():
+                self._move_into_place(listed[0])
+            else:
+                _delete(left)
+
+    def draft(self, station: str, moment: Moment, jpeg: bytes) -> Draft | None:
+        stamp = re.sub("[-:.]", "", time_fields(moment)["time"])
+        path = f"photos/{station}/{stamp}-{os.urandom(4).hex()}.jpg"
+        try:
+            (self._data_dir / path).parent.mkdir(parents=True, exist_ok=True)
+            self._drafts.mkdir(exist_ok=True)
+            write_atomically(self._draft_file(path), jpeg)
+        except OSError as error:
+            if not self._failing:
+                log.warning("Readings are stored without their photos: %s", error)
+            self._failing = True
+            return None
+        self._failing = False
+        return Draft(path, len(jpeg), moment)
+
+    def enlist(self, draft: Draft) -> None:
+        row = (draft.path, draft.size, draft.moment.boot, draft.moment.unix_s)
+        self._database.execute("INSERT INTO photos VALUES (?, ?, ?, ?)", row)
+
+    def keep(self, draft: Draft) -> None:
+        self.size += draft.size
+        self._move_into_place(draft.path)
+
+    def discard(self, draft: Draft) -> None:
+        _delete(self._draft_file(draft.path))
+
+    def shift(self, boot: str, step_s: float) -> None:
+        """Follow a step of the clock, which makes no photo older."""
+        query = "UPDATE photos SET taken_s = taken_s + ? WHERE boot = ?"
+        self._database.execute(query, (step_s, boot))
+
+    def trim(self, *, taken_before_s: float, down_to: float) -> None:
+        """Drop the oldest, until none is too old and they take at most `down_to` bytes."""
+        dropped, size = [], self.size
+        query = "SELECT rowid, path, bytes, taken_s FROM photos ORDER BY taken_s LIMIT ?"
+        oldest = self._database.execute(query, (_DROPS_A_PASS,))
+        for row, path, length, taken_s in oldest:
+            if taken_s >= taken_before_s and size <= down_to:
+                break
+            # The file goes first: on a full disk, that makes room for the transaction.
+            _delete(self._data_dir / path)
+            dropped.append((row,))
+            size -= length
+        oldest.close()
+        if dropped:
+            with transaction(self._database):
+                self._database.executemany("DELETE FROM photos WHERE rowid = ?", dropped)
+            self.size = size
+
+    def _draft_file(self, path: str) -> Path:
+        return self._drafts / PurePosixPath(path).name
+
+    def _move_into_place(self, path: str) -> None:
+        try:
+            self._draft_file(path).replace(self._data_dir / path)
+        except OSError as error:
+            log.warning("A photo could not be kept: %s", error)
+            _delete(self._draft_file(path))
+
+
+def _delete(file: Path) -> None:
+    try:
+        file.unlink(missing_ok=True)
+    except OSError as error:
+        log.warning("A photo could not be dropped: %s", error)

@@ -1,0 +1,28 @@
+"""Reads a store from outside the daemon."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from edge.errors import PerchError
+from edge.store.database import DATABASE, known_version, open_for_reading, rows_between, scalar
+
+
+def read_records(data_dir: Path) -> Iterator[str]:
+    """The JSON text of each record that the store held at the start, oldest first."""
+    path = data_dir / DATABASE
+    try:
+        if not path.exists():
+            return
+        with closing(open_for_reading(path)) as database:
+            if known_version(database, path) == 0:
+                return
+            seq, last_seq = 0, scalar(database, "SELECT last_seq FROM store")
+            while rows := rows_between(database, seq + 1, last_seq):
+                yield from (text for _, _, text in rows)
+                seq = rows[-1][0]
+    except (OSError, sqlite3.Error) as error:
+        raise PerchError(
+            f"{path}: cannot be read ({error}); check that it is Perch's, and run as its owner"
+        ) from None

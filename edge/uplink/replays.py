@@ -1,0 +1,53 @@
+"""Sends records again, for a consumer that has missed them."""
+
+import math
+from collections import deque
+
+from edge.errors import PerchError
+from edge.formats.commands import Replay
+from edge.formats.records import Values
+from edge.formats.topics import Topics
+from edge.mqtt.connection import Ack, Connection
+from edge.store.store import Store
+from edge.uplink.outbox import Outbox
+
+_MAX_WAITING = 1000
+
+
+class Replays:
+    """They end with their connection: a consumer asks again for what it still misses."""
+
+    def __init__(self, store: Store, topics: Topics, backlog: Outbox) -> None:
+        self._store = store
+        self._topics = topics
+        self._backlog = backlog
+        self._waiting: deque[Outbox] = deque()
+
+    def add(self, command: Values) -> Values:
+        asked = Replay.parse(command)
+        store, span = self._store.origin.store, self._store.span()
+        if asked.store != store:
+            gone = [[asked.from_seq, asked.to_seq]]
+            return {"ok": False, "error": "this device has another store", "gone": gone}
+        if len(self._waiting) >= _MAX_WAITING:
+            raise PerchError("too many replays are waiting; ask again later")
+        first, last = max(asked.from_seq, span.first_seq), min(asked.to_seq, span.last_seq)
+        # The rest of the range is in the backlog, and comes in its turn.
+        again = min(last, self._backlog.published_seq)
+        if first <= again:
+            self._waiting.append(Outbox(self._store, self._topics, first - 1, again))
+        gone = [[asked.from_seq, min(asked.to_seq, first - 1)]] if asked.from_seq < first else []
+        count = max(0, last - first + 1)
+        return {"store": store, "count": count, "gone": gone, "last_seq": span.last_seq}
+
+    def due_at(self) -> float:
+        while self._waiting and self._waiting[0].is_empty():
+            self._waiting.popleft()
+        return self._waiting[0].due_at() if self._waiting else math.inf
+
+    def publish_next(self, connection: Connection) -> None:
+        self._waiting[0].publish_next(connection)
+
+    def settle(self, ack: Ack) -> None:
+        if self._waiting:
+            self._waiting[0].settle(ack)

@@ -1,0 +1,80 @@
+"""Drains the store to the broker, and answers its commands."""
+
+import threading
+from collections.abc import Callable, Mapping
+
+from edge.formats.records import Values, to_json
+from edge.formats.topics import Topics
+from edge.mqtt.connection import Connection
+from edge.mqtt.link import Link
+from edge.mqtt.settings import MqttSettings
+from edge.store.store import Store
+from edge.uplink.commands import Commands, Handler
+from edge.uplink.session import Session
+
+_STOP_TIMEOUT_S = 0.6
+
+
+class Uplink:
+    """`health` and `valid_for_s` run on the uplink's thread, and must be quick.
+
+    `valid_for_s` raises KeyError for a station that is no longer in the settings. A handler gets
+    the whole command, and returns the reply's fields or raises PerchError.
+    """
+
+    def __init__(
+        self,
+        settings: MqttSettings,
+        store: Store,
+        health: Callable[[], Values],
+        valid_for_s: Callable[[str], float],
+        handlers: Mapping[str, Handler],
+    ) -> None:
+        self._settings = settings
+        self._store = store
+        self._health = health
+        self._valid_for_s = valid_for_s
+        site, device = store.origin.site, store.origin.device
+        will = (Topics(site, device).status, to_json({"online": False}))
+        # With a steady id the broker ends a dead connection as the new one starts. Otherwise its
+        # last will would come later, and mark a running device as offline.
+        self._link = Link(settings, f"{site}:{device}", self._serve, will)
+        self._commands = Commands(handlers, self._link.bell.ring)
+        self._progress = threading.Condition()
+        self._settled_seq: float = store.span().sent_seq
+
+    def start(self) -> None:
+        bell = self._link.bell
+        self._store.subscribe(lambda _: bell.ring())
+        self._commands.start()
+        self._link.start()
+
+    def drain(self, timeout_s: float) -> bool:
+        """Wait until the broker has acknowledged every record committed so far."""
+        last_seq = self._store.span().last_seq
+        self._link.hurry()
+        with self._progress:
+            return self._progress.wait_for(lambda: self._settled_seq >= last_seq, timeout_s)
+
+    def stop(self) -> None:
+        self._commands.stop()
+        self._link.stop(_STOP_TIMEOUT_S)
+
+    def _serve(self, connection: Connection) -> None:
+        session = Session(
+            connection, self._settings, self._store, self._commands, self._health, self._valid_for_s
+        )
+        try:
+            while not self._link.stopping:
+                session.step()
+                self._note_progress(session)
+            session.say_farewell()
+        finally:
+            session.save_acks()
+
+    def _note_progress(self, session: Session) -> None:
+        settled_seq = session.settled_seq()
+        with self._progress:
+            if settled_seq > self._settled_seq:
+                self._settled_seq = settled_seq
+                self._progress.notify_all()
