@@ -1,1 +1,39 @@
-"""The perch command."""
+"""The perch command. Commands import what they need when they run, so that --help is quick."""
+
+import logging
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from edge import __version__
+from edge.errors import PerchError
+
+# Each is a module of this package, with a click command named `command`.
+COMMANDS = ("demo", "check", "run", "records", "train", "evaluate", "measure")
+
+
+class _Commands(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        return import_module(f"edge.cli.{name}").command if name in COMMANDS else None
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except BrokenPipeError:
+            raise
+        except (PerchError, OSError) as error:
+            click.echo(str(error), err=True)
+            context.exit(error.exit_status if isinstance(error, PerchError) else 1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="perch")
+def main() -> None:
+    """Turn a fixed camera above a bin or a belt into an industrial sensor."""
+    logging.basicConfig(stream=sys.stderr, format="%(message)s")
+    logging.getLogger("edge").setLevel(logging.INFO)

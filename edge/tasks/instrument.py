@@ -21,18 +21,21 @@ class Instrument:
     loaded: Measure | None
 
     @property
+    def bands(self) -> tuple[str, ...]:
+        """The frames that the model was taught on; none, without a model."""
+        return self.model.bands if self.model else ()
+
+    @property
     def needs_scale(self) -> bool:
         return self.loaded is not None and self.task.needs_scale(self.model)
 
     def measure(self, frames: Frames) -> Measurement:
         if self.loaded is None:
             return Measurement("invalid", reason="no_model")
-        if self.model is not None:
-            bands = self.model.bands
-            if len(bands) == len(frames) == 1:
-                frames = dict(zip(bands, frames.values(), strict=True))
-            if not frames.keys() >= set(bands):
-                return Measurement("invalid", reason="no_frame")
+        if len(self.bands) == len(frames) == 1:
+            frames = dict(zip(self.bands, frames.values(), strict=True))
+        if not frames.keys() >= set(self.bands):
+            return Measurement("invalid", reason="no_frame")
         return self.loaded(frames)
 
 

@@ -1,0 +1,50 @@
+"""A camera that plays the photos of a folder, in the order of their names."""
+
+from collections import deque
+from pathlib import Path
+
+from edge.cameras.protocol import Camera, CameraError, CameraSettings
+from edge.config.section import LocalPath
+from edge.errors import InputError
+from edge.optics.frame import Frame
+from edge.optics.photos import list_photos, read_photo
+
+
+class Settings(CameraSettings):
+    path: LocalPath
+    loop: bool = False
+
+    def build(self) -> Camera:
+        return FolderCamera(self.path, self.loop)
+
+
+class FolderCamera:
+    def __init__(self, folder: Path, loop: bool) -> None:
+        self._folder = folder
+        self._loop = loop
+        self._waiting: deque[Path] = deque()
+        self._played: set[Path] = set()
+
+    def open(self) -> None:
+        """There is nothing to acquire, and the place in the folder outlasts a reopening."""
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def grab(self) -> Frame:
+        if not self._waiting:
+            self._look_for_photos()
+        try:
+            return read_photo(self._waiting.popleft())
+        except InputError as error:
+            raise CameraError(str(error), "unreadable") from None
+
+    def _look_for_photos(self) -> None:
+        try:
+            photos = list_photos(self._folder)
+        except InputError as error:
+            raise CameraError(str(error)) from None
+        self._waiting.extend(photo for photo in photos if self._loop or photo not in self._played)
+        self._played = set(photos)
+        if not self._waiting:
+            raise CameraError(f"{self._folder}: no new photo; 'loop: true' plays them again")

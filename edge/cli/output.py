@@ -1,0 +1,41 @@
+"""Results for people, on standard output, and progress, on standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import click
+
+Item = TypeVar("Item")
+
+
+def echo_json(result: Mapping[str, Any]) -> None:
+    click.echo(json.dumps(result))
+
+
+def echo_table(figures: Mapping[str, Any]) -> None:
+    width = max(map(len, figures), default=0)
+    for name, figure in figures.items():
+        click.echo(f"  {name:<{width}}  {_short(figure)}")
+
+
+def summary(status: str, reason: str | None, values: Mapping[str, Any]) -> str:
+    """A reading on one line. Lists and curves are left to --json."""
+    plain = (f"{k}={_short(v)}" for k, v in values.items() if not isinstance(v, dict | list))
+    return "  ".join([f"{status} ({reason})" if reason else status, *plain])
+
+
+def progress(items: Sequence[Item], description: str) -> Iterable[Item]:
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, description, console=Console(stderr=True), transient=True)
+
+
+def _short(value: Any) -> str:
+    if value is None:
+        return "-"
+    return f"{float(f'{value:.4g}'):g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,64 @@
+import logging
+import os
+import resource
+import signal
+import sys
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+
+import click
+
+from edge.cli import options
+from edge.errors import InputError, PerchError
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@options.config
+@click.option(
+    "--cycles",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Stop after N readings a station and up to 10 s of draining.",
+)
+def command(config: Path, cycles: int | None) -> None:
+    """Run the daemon. SIGTERM stops it, and SIGHUP applies changed settings."""
+    # A core dump would hold frames and keys.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    stops = (signal.SIGTERM, signal.SIGINT)
+    signals: SimpleQueue[int] = SimpleQueue()
+    signal.signal(signal.SIGHUP, lambda number, _: signals.put(number))
+    # Until the stations run there is nothing to finish, and loading can take seconds.
+    for stop in stops:
+        signal.signal(stop, lambda *_: os._exit(0))
+
+    from edge.daemon import Daemon
+    from edge.settings import read_settings
+
+    settings = read_settings(config)
+    try:
+        daemon = Daemon(settings, cycles)
+    except InputError as error:
+        raise InputError(f"{config}: {error}") from None
+    for stop in stops:
+        signal.signal(stop, lambda number, _: signals.put(number))
+    log.info("device %s is running; data in %s", settings.device.id, settings.device.data_dir)
+
+    def stop_when_finished() -> None:
+        daemon.finish()
+        signals.put(signal.SIGTERM)
+
+    if cycles:
+        Thread(target=stop_when_finished, daemon=True).start()
+    while signals.get() == signal.SIGHUP:
+        try:
+            daemon.apply(read_settings(config))
+            log.info("%s applied", config)
+        except PerchError as error:
+            log.error("%s\nthe settings stay as they were", error)
+    daemon.stop()
+    # A thread that is stuck in native code could crash or stall the interpreter's own exit.
+    sys.stderr.flush()
+    os._exit(0)

@@ -1,0 +1,105 @@
+"""Reads a YAML file into a section, with the line of every mistake."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from edge.config.section import Keys, Section
+from edge.errors import InputError
+from edge.files import read_within
+
+MAX_BYTES = 200_000
+
+# Aliases can make a small file expand without end.
+_MOST_NODES = 50_000
+_MOST_DEPTH = 20
+_NEEDS_MAPPING = "needs 'key: value' pairs; check the indentation, and the space after each colon"
+_MESSAGES = {
+    "missing": "is missing; add it",
+    "model_type": _NEEDS_MAPPING,
+    "dict_type": _NEEDS_MAPPING,
+    "tuple_type": "needs a list, such as [1, 2]",
+    "list_type": "needs a list, such as [1, 2]",
+    "string_type": "needs text; put it in quotes",
+    "path_type": "needs a path",
+    "float_parsing": "'{input}' is not a number; write it as 12 or 0.6",
+    "int_parsing": "'{input}' is not a whole number",
+    "bool_parsing": "'{input}' is neither true nor false",
+}
+
+AnySection = TypeVar("AnySection", bound=Section)
+
+
+def read_section(path: Path, section: type[AnySection]) -> AnySection:
+    """Paths in the file are relative to its folder. Raises InputError, a line a mistake."""
+    document = _Document(path)
+    try:
+        return section.model_validate(document.content, context={"folder": path.absolute().parent})
+    except ValidationError as error:
+        lines = (document.locate(detail["loc"], explain(detail)) for detail in error.errors())
+        raise InputError("\n".join(lines)) from None
+
+
+def explain(detail: ErrorDetails) -> str:
+    if detail["type"] in _MESSAGES:
+        return _MESSAGES[detail["type"]].format(input=detail["input"])
+    return detail["msg"].removeprefix("Value error, ").removeprefix("Input ")
+
+
+class _Document:
+    """A file's content as text, lists and mappings. YAML's own guesses at types are not used."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lines: dict[Keys, int] = {(): 1}
+        root = self._parse()
+        if root is None:
+            raise InputError(f"{path}: is empty; start from the example device.yaml")
+        self.content = self._plain(root, ())
+
+    def locate(self, keys: Keys, problem: str) -> str:
+        keys = tuple(key for key in keys if key != "[key]")
+        nearest = next(keys[:n] for n in range(len(keys), -1, -1) if keys[:n] in self._lines)
+        name = ".".join(map(str, keys)) or "the file"
+        return f"{self._path}, line {self._lines[nearest]}: {name}: {problem}"
+
+    def _parse(self) -> yaml.Node | None:
+        try:
+            return yaml.compose(read_within(self._path, MAX_BYTES), yaml.BaseLoader)
+        except yaml.MarkedYAMLError as error:
+            # The error's own text quotes the line, which may hold a password.
+            began, found = error.context_mark, error.problem_mark
+            line = found.line + 1 if found else 1
+            context = f" ({error.context} from line {began.line + 1})" if began else ""
+            raise InputError(
+                f"{self._path}, line {line}: {error.problem}{context}; "
+                "indent with spaces, and put quotes round text with special characters"
+            ) from None
+        except yaml.YAMLError:
+            raise InputError(f"{self._path}: not plain text; save it as UTF-8") from None
+        except RecursionError:
+            raise InputError(f"{self._path}: nested too deeply; is it the right file?") from None
+
+    def _plain(self, node: yaml.Node, keys: Keys) -> Any:
+        self._lines.setdefault(keys, node.start_mark.line + 1)
+        if len(self._lines) > _MOST_NODES or len(keys) > _MOST_DEPTH:
+            raise InputError(f"{self._path}: expands to too many values; use fewer aliases")
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.style is None and node.value in ("", "~", "null") else node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [self._plain(item, (*keys, index)) for index, item in enumerate(node.value)]
+        mapping = {}
+        for key_node, value_node in node.value:
+            if not isinstance(key_node, yaml.ScalarNode):
+                raise InputError(self.locate(keys, _NEEDS_MAPPING))
+            here = (*keys, key_node.value)
+            first_line = self._lines.get(here)
+            self._lines[here] = key_node.start_mark.line + 1
+            if first_line:
+                repeated = f"repeats the key '{key_node.value}' of line {first_line}; remove one"
+                raise InputError(self.locate(here, repeated))
+            mapping[key_node.value] = self._plain(value_node, here)
+        return mapping

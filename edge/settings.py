@@ -1,0 +1,46 @@
+"""All of device.yaml, put together from the sections that each part brings."""
+
+from pathlib import Path
+
+from pydantic import Field, model_validator
+
+from edge.cameras.registry import AnyCameraSettings
+from edge.config.reader import read_section
+from edge.config.section import Keys, LocalPath, Name, Section, unknown, wrong_keys
+from edge.formats.records import DEVICE_STATION
+from edge.mqtt.settings import MqttSettings
+from edge.station.settings import AnyStationSettings
+from edge.store.settings import StorageSettings
+
+
+class DeviceSettings(Section):
+    id: Name
+    site: Name
+    data_dir: LocalPath = Path("/var/lib/perch")
+
+
+class Settings(Section):
+    device: DeviceSettings
+    cameras: dict[Name, AnyCameraSettings] = Field(default_factory=dict)
+    stations: dict[Name, AnyStationSettings] = Field(default_factory=dict)
+    mqtt: MqttSettings | None = None
+    storage: StorageSettings = Field(default_factory=StorageSettings)
+
+    @model_validator(mode="after")
+    def _stations_fit_the_device(self) -> "Settings":
+        problems: list[tuple[Keys, str]] = [
+            (("stations", name, "camera"), unknown("camera", station.camera, self.cameras))
+            for name, station in self.stations.items()
+            if station.camera not in self.cameras
+        ]
+        if DEVICE_STATION in self.stations:
+            taken = "this name is kept for the device's own events; choose another"
+            problems.append((("stations", DEVICE_STATION), taken))
+        if problems:
+            raise wrong_keys(problems)
+        return self
+
+
+def read_settings(path: Path) -> Settings:
+    """Raises InputError, with a line for each mistake."""
+    return read_section(path, Settings)
