@@ -1,0 +1,105 @@
+"""The true sizes that a row of a data set gives: percentiles, a sieve analysis or a mask."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from edge.tasks.sample import Sample
+from edge.tasks.size.curve import REPORTED, curve_of_areas
+from edge.tasks.size.options import Basis
+
+Unit = Literal["mm", "px"]
+
+_PERCENTILE = re.compile(r"d(0?[1-9]|[1-9]\d)(?:_mm)?")
+_APERTURE = re.compile(r"passing_(\d*[.,]?\d+)(?:_?mm)?")
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Sizes by percentile. Sieves give millimetres, masks give pixels."""
+
+    sizes: dict[int, float]
+    unit: Unit
+
+
+def read_references(samples: Sequence[Sample], basis: Basis) -> list[Reference]:
+    """References that one calibration can be fitted to. Raises InputError."""
+    references = [read_reference(sample, basis) for sample in samples]
+    for sample, reference in zip(samples, references, strict=True):
+        if reference.unit != references[0].unit:
+            raise sample.error("the set mixes sieve results and masks; train on one kind")
+    return references
+
+
+def read_reference(sample: Sample, basis: Basis) -> Reference:
+    """`basis` weighs the particles of a mask. Raises InputError."""
+    if sizes := _from_passing(sample) | _from_percentiles(sample):
+        return Reference(sizes, "mm")
+    if sample.read_mask is None:
+        raise sample.error("has no size; add a column such as d50 (mm), passing_8 (%) or mask")
+    mask = sample.read_mask()
+    areas = np.unique_counts(mask[mask > 0]).counts
+    if len(areas) < 2:
+        raise sample.error(
+            "its mask shows fewer than two particles; give each particle an integer of its own"
+        )
+    curve = curve_of_areas(areas, basis)
+    return Reference({percent: float(curve[percent]) for percent in REPORTED}, "px")
+
+
+def _from_percentiles(sample: Sample) -> dict[int, float]:
+    columns = _rising_columns(sample, _PERCENTILE, "mm")
+    if any(size <= 0 for size in columns.values()):
+        raise sample.error("a size is not above 0; correct it, or leave its cell empty")
+    return {int(percent): size for percent, size in columns.items()}
+
+
+def _from_passing(sample: Sample) -> dict[int, float]:
+    columns = _rising_columns(sample, _APERTURE, "%")
+    # The pan, with no aperture, has no place on a logarithmic axis.
+    columns.pop(0, None)
+    if not columns:
+        return {}
+    passing = list(columns.values())
+    if passing[0] < 0 or passing[-1] > 100:
+        raise sample.error("a percent passing is outside 0 to 100; correct it")
+    # Beyond the finest and the coarsest sieve the analysis says nothing.
+    known = [percent for percent in REPORTED if passing[0] <= percent <= passing[-1]]
+    if not known:
+        raise sample.error(
+            f"its sieves pass only {passing[0]:g}% to {passing[-1]:g}%; "
+            "give percent (0 to 100), with a sieve on each side of 50"
+        )
+    sizes = np.exp(np.interp(known, passing, np.log(list(columns))))
+    return dict(zip(known, sizes.tolist(), strict=True))
+
+
+def _rising_columns(sample: Sample, heading: re.Pattern[str], unit: str) -> dict[float, float]:
+    """The cells under matching headings, in the order of the number in the heading."""
+    columns = sorted(
+        (float(match[1].replace(",", ".")), _number(sample, name, unit), name)
+        for name in sample.cells
+        if (match := heading.fullmatch(name))
+    )
+    for (_, value, name), (_, next_value, next_name) in pairwise(columns):
+        if next_value < value:
+            raise sample.error(
+                f"{next_name} is less than {name}; give what passes, not what is retained"
+            )
+    return {key: value for key, value, _ in columns}
+
+
+def _number(sample: Sample, name: str, unit: str) -> float:
+    text = sample.cells[name]
+    try:
+        number = float(text.removesuffix(unit).replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise sample.error(f"{name} is '{text}'; write a number in {unit}, such as 12.5")
+    return number

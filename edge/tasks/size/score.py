@@ -1,0 +1,37 @@
+"""How far measured sizes lie from the true ones."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from edge.tasks.protocol import Measurement
+from edge.tasks.sample import Sample
+from edge.tasks.size.curve import REPORTED
+from edge.tasks.size.reference import read_reference
+
+Sizes = Mapping[int, float]
+
+
+def score(samples: Sequence[Sample], measurements: Sequence[Measurement]) -> dict[str, Any]:
+    return mean_errors(
+        ({p: measured.values[f"d{p}_mm"] for p in REPORTED}, _true_mm(sample, measured))
+        for sample, measured in zip(samples, measurements, strict=True)
+    )
+
+
+def mean_errors(measured_and_true: Iterable[tuple[Sizes, Sizes]]) -> dict[str, float]:
+    """The mean absolute error of each percentile that both know, in percent of the true size."""
+    errors = defaultdict(list)
+    for measured, true in measured_and_true:
+        for percent in measured.keys() & true.keys():
+            errors[percent].append(100 * abs(measured[percent] / true[percent] - 1))
+    return {f"d{p}_error_pct": round(fmean(errors[p]), 2) for p in sorted(errors)}
+
+
+def _true_mm(sample: Sample, measured: Measurement) -> Sizes:
+    reference = read_reference(sample, measured.values["basis"])
+    scale = 1.0 if reference.unit == "mm" else measured.detail.mm_per_px
+    if scale is None:
+        raise sample.error("its mask is in pixels and the model gives mm; give --mm-per-px")
+    return {percent: size * scale for percent, size in reference.sizes.items()}
