@@ -141,7 +141,12 @@ def fold_batch_norm(
 ) -> tuple[Array, Array]:
     """The weight and bias of one convolution that equals one with no bias and its BatchNorm2d."""
     gain = scale / np.sqrt(variance + epsilon)
-    return weight * gain[:, None, None, None], shift - mean * gain
+    weight, bias = weight * gain[:, None, None, None], shift - mean * gain
+    # A dead channel is all bias, which would overflow int32 at the scale of its vanishing weights.
+    least = 1e-4 * np.abs(bias)
+    dead = np.abs(weight).max(axis=(1, 2, 3)) < least
+    weight[dead, 0, 0, 0] = least[dead]
+    return weight, bias
 
 
 def _fused(activation: Activation) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
 from edge.errors import InputError
+from edge.inference.quiet import without_greeting
 
 Floats = NDArray[np.float32]
 
@@ -46,5 +47,6 @@ def load_network(graph: bytes) -> Network:
     with _loading:
         network = _loaded.get(key)
         if network is None:
-            network = _loaded[key] = Network(graph)
+            with without_greeting():
+                network = _loaded[key] = Network(graph)
         return network
