@@ -17,7 +17,7 @@ _NUMBER = r"(\d+(?:[.,]\d+)?)\s*%?"
 _PERCENTAGES = re.compile(rf"{_NUMBER}(?:\s*[-\N{{EN DASH}}]\s*{_NUMBER})?")
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Span:
     """The levels that a label allows, in percent."""
 
@@ -27,6 +27,12 @@ class Span:
     @property
     def middle(self) -> float:
         return (self.low + self.high) / 2
+
+    def distance(self, level_pct: float) -> float:
+        return max(self.low - level_pct, level_pct - self.high, 0)
+
+
+OVER_THE_RIM = Span(101, MAX_LEVEL_PCT)
 
 
 def read_label(sample: Sample) -> Span | None:
@@ -39,7 +45,7 @@ def read_label(sample: Sample) -> Span | None:
     if word == NO_BIN:
         return None
     if word == OVERFILLED:
-        return Span(101, MAX_LEVEL_PCT)
+        return OVER_THE_RIM
     match = _PERCENTAGES.fullmatch(text)
     if not match:
         raise sample.error(f"'{text}' is not a fill label; {cure}")

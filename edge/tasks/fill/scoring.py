@@ -24,7 +24,7 @@ def score_levels(labels: Sequence[Span | None], levels: Sequence[float | None]) 
     if None in labels or None in levels:
         metrics["presence_accuracy"] = np.mean([(a is None) == (b is None) for a, b in pairs])
     if bins := [(label, level) for label, level in pairs if label and level is not None]:
-        ladder = sorted({label.middle for label in labels if label})
+        ladder = sorted({label for label in labels if label}, key=lambda s: (s.middle, s.low))
         points = [abs(level - label.middle) for label, level in bins]
         steps = [_steps_off(label, level, ladder) for label, level in bins]
         metrics |= {
@@ -39,15 +39,13 @@ def score_levels(labels: Sequence[Span | None], levels: Sequence[float | None]) 
 def _in_class(label: Span | None, level: float | None) -> bool:
     if label is None or level is None:
         return label is None and level is None
-    return label.low <= level <= label.high or level_class(level) in (
+    return label.distance(level) == 0 or level_class(level) in (
         level_class(min(label.low + 1, label.middle)),
         level_class(label.high),
     )
 
 
-def _steps_off(label: Span, level: float, ladder: Sequence[float]) -> int:
-    """How many of the set's own distinct labels lie between the right one and the nearest."""
-    if label.low <= level <= label.high:
-        return 0
-    nearest = int(np.abs(np.subtract(ladder, level)).argmin())
-    return abs(nearest - ladder.index(label.middle))
+def _steps_off(label: Span, level: float, ladder: Sequence[Span]) -> int:
+    """From the right label to the one nearest the level, among the set's own distinct labels."""
+    nearest = min(ladder, key=lambda step: (step.distance(level), step != label))
+    return abs(ladder.index(nearest) - ladder.index(label))
