@@ -4,9 +4,9 @@
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
+from edge.optics.geometry import Geometry
 from edge.tasks.protocol import FitOptions, Method
 from edge.tasks.registry import default_method, find_method
 from edge.tasks.sample import Sample
@@ -15,6 +15,13 @@ from edge.tasks.size.options import SizeOptions
 from edge.training.dataset import read_dataset
 
 SETS = Path(__file__).parents[2] / "shared" / "data" / "size"
+
+
+def read_sand() -> list[Sample]:
+    """From fine to coarse."""
+    if not SETS.is_dir():
+        raise SystemExit("this benchmark needs the public photos in ../shared/data")
+    return sorted(read_dataset(SETS / "sieved-sand"), key=lambda s: float(s.cells["d50"]))
 
 
 def group_of(sample: Sample) -> str:
@@ -27,10 +34,7 @@ def report(name: str, method: Method, rounds: list[tuple[list[Sample], list[Samp
     results = []
     for fitted, left_out in rounds:
         measure = method.load(method.fit(fitted, FitOptions(options)) if fitted else None, options)
-        for sample in left_out:
-            # No set needs its true scale: masks are compared in pixels.
-            frames = {band: replace(f, mm_per_px=1.0) for band, f in sample.read_frames().items()}
-            results.append((sample, measure(frames)))
+        results += [(sample, measure(sample.read_frames())) for sample in left_out]
     samples, measured = zip(*(pair for pair in results if pair[1].values), strict=True)
     print(
         f"{name:<44}{TASK.score(samples, measured)['d50_error_pct']:>8.1f}%{len(results):>8}"
@@ -52,18 +56,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("method", nargs="?", choices=TASK.methods, default=default_method(TASK))
     method = find_method(TASK, parser.parse_args().method)
-    if not SETS.is_dir():
-        raise SystemExit("skipped: the public photos are not in ../shared/data")
+    sand = read_sand()
 
     print(f"{'set':<44}{'d50 error':>9}{'photos':>8}{'uncertain':>11}{'refused':>9}")
     for name in ("gravel-bar", "conveyor-rock"):
-        samples = read_dataset(SETS / name)
+        # Masks are compared in pixels.
+        samples = read_dataset(SETS / name, Geometry(mm_per_px=1.0))
         if not method.NEEDS_MODEL:
             report(f"{name}, no labels", method, [([], samples)])
         groups = sorted({group_of(sample) for sample in samples})
         report(f"{name}, a group left out", method, leaving_out(samples, groups))
 
-    sand = sorted(read_dataset(SETS / "sieved-sand"), key=lambda s: float(s.cells["d50"]))
     finest, *inner, coarsest = dict.fromkeys(map(group_of, sand))
     report("sieved-sand, an inner fraction left out", method, leaving_out(sand, inner))
     report("sieved-sand, an outer fraction left out", method, leaving_out(sand, [finest, coarsest]))

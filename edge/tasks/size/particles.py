@@ -15,7 +15,6 @@ class Particles:
 
     labels: NDArray[np.int32]
     areas: NDArray[np.int64]
-    mm_per_px: float | None
 
     @property
     def count(self) -> int:

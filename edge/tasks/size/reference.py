@@ -16,7 +16,7 @@ from edge.tasks.size.options import Basis
 Unit = Literal["mm", "px"]
 
 _PERCENTILE = re.compile(r"d(0?[1-9]|[1-9]\d)(?:_mm)?")
-_APERTURE = re.compile(r"passing_(\d*[.,]?\d+)(?:_?mm)?")
+_APERTURE = re.compile(r"passing_(\d*\.?\d+)(?:_?mm)?")
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Reference:
 
     sizes: dict[int, float]
     unit: Unit
+    # None for a mask whose photo has no scale.
+    mm_per_unit: float | None = 1.0
 
 
 def read_references(samples: Sequence[Sample], basis: Basis) -> list[Reference]:
@@ -42,14 +44,18 @@ def read_reference(sample: Sample, basis: Basis) -> Reference:
         return Reference(sizes, "mm")
     if sample.read_mask is None:
         raise sample.error("has no size; add a column such as d50 (mm), passing_8 (%) or mask")
-    mask = sample.read_mask()
+    mask, frame = sample.read_mask(), next(iter(sample.read_frames().values()))
+    if mask.shape[::-1] != frame.size:
+        raise sample.error("its mask and its photo differ in size; save both at the same size")
     areas = np.unique_counts(mask[mask > 0]).counts
     if len(areas) < 2:
         raise sample.error(
             "its mask shows fewer than two particles; give each particle an integer of its own"
         )
     curve = curve_of_areas(areas, basis)
-    return Reference({percent: float(curve[percent]) for percent in REPORTED}, "px")
+    return Reference(
+        {percent: float(curve[percent]) for percent in REPORTED}, "px", frame.mm_per_px
+    )
 
 
 def _from_percentiles(sample: Sample) -> dict[int, float]:
@@ -82,7 +88,7 @@ def _from_passing(sample: Sample) -> dict[int, float]:
 def _rising_columns(sample: Sample, heading: re.Pattern[str], unit: str) -> dict[float, float]:
     """The cells under matching headings, in the order of the number in the heading."""
     columns = sorted(
-        (float(match[1].replace(",", ".")), _number(sample, name, unit), name)
+        (float(match[1]), _number(sample, name, unit), name)
         for name in sample.cells
         if (match := heading.fullmatch(name))
     )
@@ -97,7 +103,7 @@ def _rising_columns(sample: Sample, heading: re.Pattern[str], unit: str) -> dict
 def _number(sample: Sample, name: str, unit: str) -> float:
     text = sample.cells[name]
     try:
-        number = float(text.removesuffix(unit).replace(",", "."))
+        number = float(text.removesuffix(unit))
     except ValueError:
         number = math.nan
     if not math.isfinite(number):

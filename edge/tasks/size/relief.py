@@ -8,9 +8,7 @@ from numpy.typing import NDArray
 
 from edge.optics.frame import Frame, to_8_bits
 
-# The side of the Gaussian window. Nothing narrower survives it.
-WINDOW_PX = 7
-
+_GAUSSIAN_WINDOW = (7, 7)
 _SIGMA_PX = 6
 _MEDIAN_PX = 5
 _HIGHLIGHT_PERCENTILE = 98
@@ -29,11 +27,11 @@ class Relief:
 def make_relief(frame: Frame) -> Relief:
     # Eight bits first, so that copies of a photo at any depth round to the same grey.
     grey = Frame(to_8_bits(frame.pixels)).grey()
-    brighter = np.cumsum(cv2.calcHist([grey], [0], None, [256], [0, 256]), dtype=np.float64)
-    highlight = int(np.searchsorted(brighter, grey.size * _HIGHLIGHT_PERCENTILE / 100))
+    darker = np.cumsum(cv2.calcHist([grey], [0], None, [256], [0, 256]), dtype=np.float64)
+    highlight = int(np.searchsorted(darker, grey.size * _HIGHLIGHT_PERCENTILE / 100))
     # Exposure would otherwise decide which minima count as shallow.
     grey = cv2.convertScaleAbs(grey, alpha=_HIGHLIGHT_LEVEL / max(highlight, 1))
-    smooth = cv2.medianBlur(cv2.GaussianBlur(grey, (WINDOW_PX, WINDOW_PX), _SIGMA_PX), _MEDIAN_PX)
+    smooth = cv2.medianBlur(cv2.GaussianBlur(grey, _GAUSSIAN_WINDOW, _SIGMA_PX), _MEDIAN_PX)
     heights = cv2.convertScaleAbs(
         cv2.magnitude(cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1))
     )

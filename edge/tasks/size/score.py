@@ -31,7 +31,9 @@ def mean_errors(measured_and_true: Iterable[tuple[Sizes, Sizes]]) -> dict[str, f
 
 def _true_mm(sample: Sample, measured: Measurement) -> Sizes:
     reference = read_reference(sample, measured.values["basis"])
-    scale = 1.0 if reference.unit == "mm" else measured.detail.mm_per_px
+    if reference.sizes.keys().isdisjoint(REPORTED):
+        raise sample.error("has none of the percentiles that readings hold; add one, such as d50")
+    scale = reference.mm_per_unit
     if scale is None:
         raise sample.error("its mask is in pixels and the model gives mm; give --mm-per-px")
     return {percent: size * scale for percent, size in reference.sizes.items()}

@@ -19,7 +19,7 @@ from edge.tasks.size.flooding import flood_by_depth
 from edge.tasks.size.options import Basis, SizeOptions
 from edge.tasks.size.particles import Particles
 from edge.tasks.size.reference import read_references
-from edge.tasks.size.relief import WINDOW_PX, Relief, make_relief
+from edge.tasks.size.relief import Relief, make_relief
 from edge.tasks.size.selection import choose_calibration
 
 NEEDS_MODEL = False
@@ -30,7 +30,10 @@ _DEPTHS = (4, 6, 9, 13, 19)
 
 _DARK_LEVEL = 16
 _GLARE_LEVEL = 250
-_MOST_LOST_DETAIL = 1.0
+# A step of a tenth of the highlight. Sensor noise stays below it.
+_FAINTEST_EDGE = 24
+# Sand passes this as its grains shrink below the width of the Gaussian window.
+_MOST_LOST_DETAIL = 0.6
 _FEWEST_PARTICLES = 20
 _LEAST_COVER = 0.5
 
@@ -44,9 +47,9 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         frame = _only_frame(sample.read_frames())
         views.add((*frame.size, frame.mm_per_px))
         relief = make_relief(frame)
-        outlined = [_outline(frame, relief, depth) for depth in _DEPTHS]
+        outlined = [_outline(relief, depth) for depth in _DEPTHS]
         if reason := _blindness(relief, outlined[0]):
-            raise sample.error(f"{sample.file} shows no particles ({reason}); remove this row")
+            raise sample.error(f"{sample.file} shows no particles ({reason}); leave it out")
         for depth, particles in zip(_DEPTHS, outlined, strict=True):
             if particles.count:
                 curves[depth].append(particles.curve(basis))
@@ -100,7 +103,7 @@ class _Gauge:
         if scale is None:
             raise InputError("sizes need a scale; give --mm-per-px, or the station's mm_per_px")
         relief = make_relief(frame)
-        particles = _outline(frame, relief, self.depth)
+        particles = _outline(relief, self.depth)
         if reason := _blindness(relief, particles):
             return Measurement("invalid", reason=reason)
         seen = particles.curve(self.basis)
@@ -116,7 +119,7 @@ class _Gauge:
         return Measurement("uncertain" if doubt else "ok", values, doubt, particles)
 
     def _doubt(self, frame: Frame, relief: Relief, particles: Particles, seen: Curve) -> str | None:
-        if relief.lost_detail > _MOST_LOST_DETAIL or particles.curve("area")[50] < WINDOW_PX:
+        if relief.lost_detail > _MOST_LOST_DETAIL:
             return "too_fine"
         if particles.count < _FEWEST_PARTICLES or particles.cover < _LEAST_COVER:
             return "few_particles"
@@ -135,21 +138,23 @@ class _Gauge:
 
 def _only_frame(frames: Frames) -> Frame:
     if len(frames) != 1:
-        raise InputError(f"size measures one photo at a time, not {', '.join(frames)}; name one")
+        raise InputError(
+            f"size measures one photo at a time, not {', '.join(frames)}; give one band"
+        )
     return next(iter(frames.values()))
 
 
-def _outline(frame: Frame, relief: Relief, depth: int) -> Particles:
+def _outline(relief: Relief, depth: int) -> Particles:
     labels, areas = flood_by_depth(relief.heights, depth)
     # A region that reaches right across the frame is background, or too large to size.
     areas[np.intersect1d(labels[0], labels[-1])] = 0
     areas[np.intersect1d(labels[:, 0], labels[:, -1])] = 0
-    return Particles(labels, areas, frame.mm_per_px)
+    return Particles(labels, areas)
 
 
 def _blindness(relief: Relief, particles: Particles) -> str | None:
     if relief.highlight < _DARK_LEVEL:
         return "dark"
-    if particles.count:
+    if particles.count and relief.heights.max() >= _FAINTEST_EDGE:
         return None
     return "overexposed" if relief.highlight > _GLARE_LEVEL else "blocked"

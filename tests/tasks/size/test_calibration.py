@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from edge.tasks.size.calibration import Calibration
+from edge.tasks.size.curve import REPORTED, change_basis, curve_of_areas, curve_values
+from edge.tasks.size.reference import Reference
+
+sizes = st.lists(st.floats(0.01, 1000), min_size=6, max_size=6).map(sorted)
+
+
+def curve_through(points):
+    return np.interp(np.arange(101), REPORTED, points)
+
+
+def curve_around(d50):
+    return d50 * np.geomspace(0.5, 2, 101)
+
+
+@pytest.mark.parametrize(("basis", "share"), [("count", 80), ("area", 20), ("volume", 5.9)])
+def test_the_basis_weighs_the_particles(basis, share):
+    areas = np.pi / 4 * np.repeat([10, 40], [4000, 1000]) ** 2
+
+    direct = curve_of_areas(areas, basis)
+    converted = change_basis(curve_of_areas(areas, "area"), "area", basis)
+
+    assert curve_values(direct, [25])["passing_pct"]["25"] == pytest.approx(share, abs=1)
+    assert curve_values(converted, [25])["passing_pct"]["25"] == pytest.approx(share, abs=2)
+
+
+@settings(deadline=None, database=None)
+@given(st.lists(st.tuples(sizes, sizes), min_size=1, max_size=4), sizes)
+def test_any_calibration_keeps_sizes_positive_and_in_order(pairs, seen):
+    calibration = Calibration.fit(
+        [curve_through(outlined) for outlined, _ in pairs],
+        [Reference(dict(zip(REPORTED, true, strict=True)), "mm") for _, true in pairs],
+    )
+
+    curve = calibration.apply(curve_through(seen))
+
+    assert curve[0] > 0
+    assert np.isfinite(curve[-1])
+    assert (np.diff(curve) >= 0).all()
+
+
+def test_a_steep_line_holds_inside_its_range_and_does_not_run_wild_outside():
+    calibration = Calibration.fit(
+        [curve_around(10), curve_around(20)], [Reference({50: 1}, "mm"), Reference({50: 8}, "mm")]
+    )
+
+    assert calibration.apply(curve_around(15))[50] == pytest.approx(1.5**3, rel=0.02)
+    assert calibration.apply(curve_around(200))[50] == pytest.approx(80, rel=0.02)
+    assert calibration.covers(curve_around(25))
+    assert not calibration.covers(curve_around(40))
+    assert not calibration.covers(curve_around(6))
+
+
+def test_one_sieve_result_sets_the_scale_of_the_whole_curve():
+    calibration = Calibration.fit([curve_around(10)], [Reference({50: 3}, "mm")])
+
+    assert calibration.apply(curve_around(12)) == pytest.approx(curve_around(3.6))

@@ -1,0 +1,220 @@
+import json
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from edge.errors import InputError
+from edge.optics.frame import MAIN, Frame
+from edge.tasks.protocol import FitOptions
+from edge.tasks.sample import Sample
+from edge.tasks.size import TASK, watershed
+from edge.tasks.size.options import SizeOptions
+from edge.tasks.size.reference import read_reference
+from edge.training.dataset import read_dataset
+
+SIDE = 360
+
+
+def tiles(pitch, side=SIDE):
+    """Squares that all differ from their neighbours in grey, and their mask."""
+    row, column = np.indices((side, side)) // pitch
+    greys = np.uint8([60, 110, 160, 210])
+    return greys[(row + 2 * column) % 4], (1 + row * side + column).astype(np.int32)
+
+
+def diameter(pitch):
+    return pitch * np.sqrt(4 / np.pi)
+
+
+def measure(pixels, model=None, mm_per_px=1.0, **options):
+    return watershed.load(model, SizeOptions(**options))({MAIN: Frame(pixels, mm_per_px)})
+
+
+def sample(pixels, mask=None, mm_per_px=None, group=None, **cells):
+    frames = {MAIN: Frame(pixels, mm_per_px)}
+    read_mask = None if mask is None else lambda: mask
+    return Sample("a.png", "labels.csv, line 2", (MAIN,), cells, group, lambda: frames, read_mask)
+
+
+def fit(samples, **options):
+    return watershed.fit(samples, FitOptions(SizeOptions(**options)))
+
+
+def noise(level, sigma):
+    return np.random.default_rng(0).normal(level, sigma, (SIDE, SIDE)).clip(0, 255).astype(np.uint8)
+
+
+@pytest.fixture(scope="module")
+def sieve_model():
+    return fit([sample(tiles(p)[0], mm_per_px=0.5, d50=str(p / 10)) for p in (20, 24, 36, 40)])
+
+
+@pytest.fixture(scope="module")
+def rock(public_photos):
+    return read_dataset(public_photos / "size" / "conveyor-rock")
+
+
+def test_the_task_imports_no_numba():
+    script = "import sys, edge.tasks.size; sys.exit('numba' in sys.modules)"
+
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_measures_particles_of_a_known_size_with_no_model():
+    result = measure(tiles(40)[0], mm_per_px=0.5, sieves_mm=["31.5", "16"])
+
+    assert (result.status, result.reason) == ("ok", None)
+    assert result.values["d50_mm"] == pytest.approx(diameter(40) / 2, rel=0.05)
+    assert result.values["passing_pct"] == pytest.approx({"16": 0, "31.5": 100}, abs=3)
+    assert result.values["particles"] == len(np.unique(result.detail.labels)) == 81
+    assert (result.values["basis"], result.values["calibrated"]) == ("area", False)
+    assert json.loads(json.dumps(result.values)) == result.values
+    assert result.values.keys() == {spec.name for spec in TASK.values}
+
+
+def test_the_belt_round_the_particles_is_no_particle():
+    pixels = np.pad(tiles(30)[0], 30, constant_values=10)
+
+    assert measure(pixels).values["d95_mm"] < 1.2 * diameter(30)
+
+
+def test_copies_of_a_photo_measure_alike(rock):
+    colour = rock[0].read_frames()[MAIN].pixels
+    grey = Frame(colour).grey()
+    copies = [grey, np.dstack([grey] * 3), grey * np.uint16(257), colour * np.uint16(257)]
+
+    assert [measure(copy).values for copy in copies] == [measure(colour).values] * 4
+
+
+def test_one_stop_less_light_hardly_moves_d50(public_photos):
+    photo = read_dataset(public_photos / "size" / "sieved-sand")[-1].read_frames()[MAIN].pixels
+
+    darker = measure(cv2.convertScaleAbs(photo, alpha=0.73))
+
+    assert darker.values["d50_mm"] == pytest.approx(measure(photo).values["d50_mm"], rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "reason"),
+    [
+        (noise(0, 0), "dark"),
+        (noise(5, 3), "dark"),
+        (noise(128, 0), "blocked"),
+        (noise(128, 8), "blocked"),
+        (noise(255, 0), "overexposed"),
+        (np.tile(np.linspace(40, 220, SIDE).astype(np.uint8), (SIDE, 1)), "blocked"),
+        (np.uint8([[128]]), "blocked"),
+    ],
+)
+def test_a_frame_with_nothing_in_it_gives_no_sizes(pixels, reason, sieve_model):
+    for model in (None, sieve_model):
+        result = measure(pixels, model)
+
+        assert (result.status, result.reason, result.values) == ("invalid", reason, {})
+
+
+@pytest.mark.parametrize(
+    ("pixels", "reason"),
+    [
+        (cv2.resize(noise(128, 60)[:120, :120], None, fx=2, fy=2, interpolation=0), "too_fine"),
+        (tiles(120)[0], "few_particles"),
+        (np.pad(tiles(30)[0], 150, constant_values=10), "few_particles"),
+    ],
+)
+def test_what_the_pixels_cannot_tell_is_uncertain(pixels, reason):
+    result = measure(pixels)
+
+    assert (result.status, result.reason) == ("uncertain", reason)
+
+
+def test_a_sieve_calibration_needs_no_scale(sieve_model):
+    result = measure(tiles(30)[0], sieve_model, mm_per_px=None)
+
+    assert not TASK.needs_scale(sieve_model)
+    assert (result.status, result.values["calibrated"]) == ("ok", True)
+    assert result.values["d50_mm"] == pytest.approx(3, rel=0.05)
+    assert sieve_model.accuracy["d50_error_pct"] < 5
+
+
+@pytest.mark.parametrize(
+    ("pixels", "mm_per_px", "reason"),
+    [
+        (tiles(72)[0], 0.5, "out_of_range"),
+        (tiles(30, side=300)[0], 0.5, "other_view"),
+        (tiles(30)[0], 0.6, "other_view"),
+    ],
+)
+def test_what_the_fit_never_saw_is_uncertain(pixels, mm_per_px, reason, sieve_model):
+    result = measure(pixels, sieve_model, mm_per_px)
+
+    assert (result.status, result.reason) == ("uncertain", reason)
+
+
+def test_masks_train_with_no_scale_and_measure_with_one():
+    model = fit([sample(*tiles(pitch)) for pitch in (20, 40)], basis="volume")
+    unseen = sample(*tiles(30), mm_per_px=2.0)
+    result = measure(tiles(30)[0], model, mm_per_px=2.0)
+
+    assert TASK.needs_scale(model)
+    assert TASK.needs_scale(None)
+    assert result.values["basis"] == "volume"
+    assert result.values["d50_mm"] == pytest.approx(2 * diameter(30), rel=0.05)
+    assert TASK.score([unseen], [result])["d50_error_pct"] < 5
+    assert measure(tiles(30)[0], model, basis="count").values["basis"] == "count"
+    with pytest.raises(InputError, match="mm-per-px"):
+        measure(tiles(30)[0], model, mm_per_px=None)
+    with pytest.raises(InputError, match="mm-per-px"):
+        TASK.score([sample(*tiles(30))], [result])
+
+
+def test_the_stated_error_comes_from_groups_left_out():
+    # A line through both groups fits them exactly; either alone misses the other by far.
+    rows = [sample(tiles(p)[0], d50=d50, group=d50) for p, d50 in [(20, "1"), (40, "8")] * 2]
+
+    assert fit(rows).accuracy["d50_error_pct"] > 100
+    assert fit(rows[::2]).accuracy == {}
+
+
+def test_calibrated_percent_passing_agrees_with_the_percentiles(rock):
+    model = fit([row for row in rock[:24] if row.group != rock[0].group])
+    pixels = rock[0].read_frames()[MAIN].pixels
+    sizes = [measure(pixels, model).values[f"d{percent}_mm"] for percent in (10, 50, 95)]
+
+    passing = measure(pixels, model, sieves_mm=sizes).values["passing_pct"]
+
+    assert list(passing.values()) == pytest.approx([10, 50, 95], abs=0.5)
+
+
+def test_a_sieve_analysis_gives_the_percentiles_between_its_sieves():
+    row = sample(None, passing_0="0", passing_16="85 %", passing_4="15", passing_8mm="50")
+
+    sizes = read_reference(row, "area").sizes
+
+    assert list(sizes) == [16, 50, 80, 84]
+    assert sizes[50] == pytest.approx(8)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (sample(tiles(30)[0], label="coarse"), "has no size"),
+        (sample(tiles(30)[0], d50="big"), "d50 is 'big'"),
+        (sample(tiles(30)[0], d50="nan"), "d50 is 'nan'"),
+        (sample(tiles(30)[0], d50="1,180"), "d50 is '1,180'"),
+        (sample(tiles(30)[0], d50="0"), "not above 0"),
+        (sample(tiles(30)[0], d50="4", d80="3"), "d80 is less than d50"),
+        (sample(tiles(30)[0], passing_4="70", passing_8="30"), "not what is retained"),
+        (sample(tiles(30)[0], passing_4="0.3", passing_8="0.7"), "give percent"),
+        (sample(tiles(30)[0], passing_4="30", passing_8="170"), "outside 0 to 100"),
+        (sample(tiles(30)[0], tiles(30)[1] > 1), "an integer of its own"),
+        (sample(tiles(30)[0], tiles(30, side=90)[1]), "differ in size"),
+        (sample(*tiles(30)), "mixes sieve results and masks"),
+        (sample(noise(0, 0), d50="3"), "shows no particles"),
+    ],
+)
+def test_a_row_that_cannot_teach_is_named(row, message):
+    with pytest.raises(InputError, match=f"^labels.csv, line 2: .*{message}"):
+        fit([sample(tiles(20)[0], d50="2"), row])
