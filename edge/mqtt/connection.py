@@ -4,6 +4,7 @@ paho gets no thread and no second connection. So its callbacks only take notes, 
 can overtake its publish, and nothing is queued or sent again behind the owner's back.
 """
 
+import logging
 import select
 import socket
 import ssl
@@ -26,6 +27,8 @@ _ACK_TIMEOUT_S = 30
 _MAX_IN_FLIGHT = 100
 _MAX_INCOMING_BYTES = 256_000
 
+log = logging.getLogger(__name__)
+
 
 class Message(NamedTuple):
     topic: str
@@ -39,6 +42,16 @@ class Ack(NamedTuple):
     ticket: int
     topic: str
     refusal: str | None
+
+
+class _TlsSocket(ssl.SSLSocket):
+    def do_handshake(self, block: bool = False) -> None:
+        try:
+            super().do_handshake(block)
+        except OSError:
+            # paho would leave it open.
+            self.close()
+            raise
 
 
 class Connection:
@@ -66,6 +79,7 @@ class Connection:
         self._client.on_connect = self._on_connect
         self._client.on_disconnect = self._on_disconnect
         self._client.on_publish = self._on_publish
+        self._client.on_subscribe = self._on_subscribe
         self._client.on_message = self._on_message
         if will:
             self._client.will_set(*will, qos=1, retain=settings.retain)
@@ -76,6 +90,7 @@ class Connection:
     def open(self) -> None:
         """Block until the broker has accepted the login."""
         if context := self._settings.tls_context():
+            context.sslsocket_class = _TlsSocket
             self._client.tls_set_context(context)
         properties = None
         if self._v5:
@@ -88,6 +103,11 @@ class Connection:
         while not self._client.is_connected():
             if time.monotonic() > deadline:
                 raise TimeoutError("the broker did not answer the login")
+            if not self._failure and self._client.socket() is None:
+                raise ConnectionError(
+                    "the broker hung up before the login; check the url's scheme and port, "
+                    "mqtt.cert_file and mqtt.protocol"
+                )
             self._exchange(deadline - time.monotonic())
 
     @property
@@ -163,5 +183,9 @@ class Connection:
         refusal = str(reason) if reason.is_failure else None
         self._news.append(Ack(ticket, self._in_flight.pop(ticket), refusal))
 
+    def _on_subscribe(self, _: Client, __: Any, ___: int, reasons: Any, ____: Any) -> None:
+        if reasons[0].is_failure:
+            log.warning("The broker refuses a subscription (%s); check its ACL", reasons[0])
+
     def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
-        self._news.append(Message(message.topic, message.payload, bool(message.retain)))
+        self._news.append(Message(message.topic, bytes(message.payload), bool(message.retain)))

@@ -51,12 +51,13 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     try:
         if version == 0:
             database.execute("PRAGMA auto_vacuum = INCREMENTAL")
-            # A journal left by a kill could not be rolled back by a reader, and nothing is at stake.
+            # A reader could not roll back a journal left by a kill, and nothing is stored yet.
             database.execute("PRAGMA journal_mode = MEMORY")
         database.executescript(
             """
             PRAGMA journal_mode = WAL;
             PRAGMA synchronous = FULL;
+            PRAGMA secure_delete = FAST;
             PRAGMA wal_autocheckpoint = 256;
             PRAGMA journal_size_limit = 2000000;
             """

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -76,23 +77,30 @@ class Photos:
         query = "UPDATE photos SET taken_s = taken_s + ? WHERE boot = ?"
         self._database.execute(query, (step_s, boot))
 
-    def trim(self, *, taken_before_s: float, down_to: float) -> None:
-        """Drop the oldest, until none is too old and they take at most `down_to` bytes."""
-        dropped, size = [], self.size
-        query = "SELECT rowid, path, bytes, taken_s FROM photos ORDER BY taken_s LIMIT ?"
-        oldest = self._database.execute(query, (_DROPS_A_PASS,))
-        for row, path, length, taken_s in oldest:
-            if taken_s >= taken_before_s and size <= down_to:
-                break
-            # The file goes first: on a full disk, that makes room for the transaction.
+    def expire(self, taken_before_s: float) -> None:
+        query = "SELECT rowid, path, bytes FROM photos WHERE taken_s < ? LIMIT ?"
+        self._drop(self._database.execute(query, (taken_before_s, _DROPS_A_PASS)).fetchall())
+
+    def shrink_to(self, size: float) -> None:
+        """Drop the oldest, by their order and not by a clock that may be wrong."""
+        oldest, excess = [], self.size - size
+        query = "SELECT rowid, path, bytes FROM photos ORDER BY rowid LIMIT ?"
+        with closing(self._database.execute(query, (_DROPS_A_PASS,))) as rows:
+            while excess > 0 and (row := rows.fetchone()):
+                oldest.append(row)
+                excess -= row[2]
+        self._drop(oldest)
+
+    def _drop(self, rows: list[tuple[int, str, int]]) -> None:
+        if not rows:
+            return
+        # The files go first: on a full disk, that makes room for the transaction.
+        for _, path, _ in rows:
             _delete(self._data_dir / path)
-            dropped.append((row,))
-            size -= length
-        oldest.close()
-        if dropped:
-            with transaction(self._database):
-                self._database.executemany("DELETE FROM photos WHERE rowid = ?", dropped)
-            self.size = size
+        with transaction(self._database):
+            query = "DELETE FROM photos WHERE rowid = ?"
+            self._database.executemany(query, (row[:1] for row in rows))
+        self.size -= sum(size for _, _, size in rows)
 
     def _draft_file(self, path: str) -> Path:
         return self._drafts / PurePosixPath(path).name

@@ -14,6 +14,7 @@ from edge.store.settings import StorageSettings
 # The database never grows into this: deleting from it needs room for the write-ahead log.
 _LOG_BYTES = 4_000_000
 _RESERVE_BYTES = 8_000_000
+_LEAST_FREE_BYTES = 24_000_000
 _DROPS_A_PASS = 1000
 # A broker may have lost what it has just acknowledged, so these last until the disk is full.
 _NEWEST_SPARED = 10_000
@@ -31,7 +32,7 @@ def tend_reserve(data_dir: Path, settings: StorageSettings) -> None:
     with suppress(OSError):
         if free < _LOG_BYTES:
             reserve.unlink(missing_ok=True)
-        elif free > max(settings.keep_free / 2, 3 * _RESERVE_BYTES) and not reserve.exists():
+        elif free > max(settings.keep_free / 2, _LEAST_FREE_BYTES) and not reserve.exists():
             with reserve.open("wb") as file:
                 os.posix_fallocate(file.fileno(), 0, _RESERVE_BYTES)
 
@@ -59,20 +60,18 @@ class Room:
 
     def make(self, now_s: float, photo_bytes: int, sent_seq: int) -> None:
         """Prepare for a commit."""
-        allowed = min(self._settings.photo_quota, self._photos.size + self._spare_bytes())
+        photos, settings = self._photos, self._settings
         try:
-            self._photos.trim(
-                taken_before_s=now_s - self._settings.keep_photos,
-                down_to=min(allowed, self._settings.photo_quota - photo_bytes),
+            photos.expire(now_s - settings.keep_photos)
+            photos.shrink_to(
+                min(settings.photo_quota - photo_bytes, photos.size + self._spare_bytes())
             )
             self._note_shortage()
-            if self._pages() * self._page_bytes > self._settings.record_quota:
-                self._drop_sent(sent_seq)
-            elif self._short and not self._photos.size:
+            if self._short or self._pages() * self._page_bytes > settings.record_quota:
                 self._drop_sent(sent_seq - _NEWEST_SPARED)
         except sqlite3.Error as error:
             log.warning("Could not make room in %s: %s", self._data_dir, error)
-        tend_reserve(self._data_dir, self._settings)
+        tend_reserve(self._data_dir, settings)
         growth = max(0, free_bytes(self._data_dir) - _LOG_BYTES) // self._page_bytes
         scalar(self._database, f"PRAGMA max_page_count = {min(self._pages() + growth, 2**30)}")
 
@@ -82,14 +81,14 @@ class Room:
             self._database.executescript("PRAGMA incremental_vacuum(2000); PRAGMA wal_checkpoint")
 
     def _note_shortage(self) -> None:
-        was_short, self._short = self._short, self._spare_bytes() < 0
-        if self._short and not was_short and not self._photos.size:
+        was_short, self._short = self._short, not self._photos.size and self._spare_bytes() < 0
+        if self._short and not was_short:
             log.warning(
                 "%s has less room than storage.keep_free, so no photos are kept", self._data_dir
             )
 
     def _spare_bytes(self) -> float:
-        return free_bytes(self._data_dir) - self._settings.keep_free
+        return free_bytes(self._data_dir) - max(self._settings.keep_free, _LEAST_FREE_BYTES)
 
     def _pages(self) -> int:
         return scalar(self._database, "PRAGMA page_count")

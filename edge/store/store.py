@@ -7,7 +7,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import astuple
 from pathlib import Path
 from typing import NamedTuple
@@ -141,7 +141,7 @@ class Store:
         store, last_seq, sent_seq, *names, moment = self._database.execute(query).fetchone()
         self.origin = Origin(device, site, store, run=os.urandom(4).hex())
         self._last_seq: int = last_seq
-        self._sent_seq: int = sent_seq
+        self._sent_seq = sent_seq
         self._moment = clock.Moment(*json.loads(moment)) if moment else None
         query = "SELECT latest.station, json FROM latest CROSS JOIN records USING (seq)"
         self._latest: dict[str, Values] = {
@@ -189,6 +189,9 @@ class Store:
                 # Python 3.10 gives no error code.
                 if "is full" not in str(error):
                     raise
+            # The log may be what could not grow. After a checkpoint it starts over in its own room.
+            with suppress(sqlite3.OperationalError):
+                self._database.execute("PRAGMA wal_checkpoint")
         return attempt(harshest)
 
     def _drop(self, up_to_seq: int, now: clock.Moment) -> list[Event]:
@@ -232,10 +235,10 @@ class Store:
 
 
 def _drops_to_try(span: Span) -> list[int]:
-    """Up to which seq to drop on a full disk: none, then sent records, and last unsent ones."""
+    """Up to which seq to drop on a full disk: twice none, then sent records, last unsent ones."""
     ends = [min(span.first_seq + count - 1, span.last_seq) for count in (100, 1000)]
     sent = {min(end, span.sent_seq) for end in ends}
-    return [0, *sorted(end for end in {*sent, *ends} if end >= span.first_seq)]
+    return [0, 0, *sorted(end for end in {*sent, *ends} if end >= span.first_seq)]
 
 
 def _lock_folder(data_dir: Path) -> int:

@@ -1,0 +1,182 @@
+import shutil
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from edge import clock
+from edge.clock import Moment
+from edge.errors import PerchError
+from edge.formats.records import Event
+from edge.store import database
+from edge.store.reader import read_records
+from tests.rigs.records import open_store, reading, seqs, stored
+
+
+def run_sql(folder, script):
+    with closing(sqlite3.connect(folder / "perch.db")) as connection:
+        connection.executescript(script)
+
+
+def test_numbering_state_and_latest_carry_on_after_a_restart(tmp_path):
+    with open_store(tmp_path) as store:
+        assert store.state("bin") == {}
+        first, _ = store.commit(
+            [reading(), Event("bin", clock.now(), "x")], state=("bin", {"n": 1})
+        )
+    with open_store(tmp_path) as store:
+        assert store.state("bin") == {"n": 1}
+        assert store.latest() == {"bin": first}
+        [third] = store.commit([reading()])
+    assert (third["seq"], third["store"]) == (3, first["store"])
+    assert third["run"] != first["run"]
+    assert stored(tmp_path)[::2] == [first, third]
+
+
+def test_threads_share_one_unbroken_sequence(tmp_path):
+    with open_store(tmp_path) as store, ThreadPoolExecutor(4) as pool:
+        made = list(pool.map(lambda n: store.commit([reading(f"s{n % 4}")])[0], range(60)))
+    assert sorted(seqs(made)) == seqs(stored(tmp_path)) == list(range(1, 61))
+
+
+def test_a_failed_commit_leaves_nothing_and_the_next_reports_it(tmp_path):
+    with open_store(tmp_path) as store:
+        run_sql(
+            tmp_path,
+            "CREATE TRIGGER fault BEFORE INSERT ON states BEGIN SELECT RAISE(FAIL, 'io'); END",
+        )
+        with pytest.raises(PerchError, match="could not be stored"):
+            store.commit([reading()], state=("bin", {"n": 1}), photo=b"jpeg")
+        assert (stored(tmp_path), list(tmp_path.rglob("*.jpg"))) == ([], [])
+        store.commit([reading()])
+    _, report = stored(tmp_path)
+    assert (report["seq"], report["event"]) == (2, "records_not_stored")
+    assert report["values"] == {"count": 1}
+
+
+def test_subscribers_hear_of_what_is_committed_even_if_one_fails(tmp_path):
+    heard = []
+    with open_store(tmp_path) as store:
+        store.subscribe(lambda records: 1 / 0)
+        store.subscribe(lambda records: heard.append((records, stored(tmp_path))))
+        made = store.commit([reading()])
+    assert heard == [(made, made)]
+
+
+def test_a_second_store_on_the_folder_is_refused(tmp_path):
+    with open_store(tmp_path), pytest.raises(PerchError, match=f"{tmp_path}: another Perch"):
+        open_store(tmp_path)
+
+
+def test_a_kill_leaves_the_record_and_its_photo_and_no_lock(tmp_path, pytestconfig):
+    script = """if True:
+        import os, pathlib, sys
+        from edge.store.photos import Photos
+        from tests.rigs.records import open_store, reading
+        Photos.keep = lambda *_: os.kill(os.getpid(), 9)
+        with open_store(pathlib.Path(sys.argv[1])) as store:
+            store.commit([reading()], photo=b"jpeg")
+    """
+    assert (
+        subprocess.call([sys.executable, "-c", script, tmp_path], cwd=pytestconfig.rootpath) == -9
+    )
+    (tmp_path / "drafts" / "never-committed.jpg").touch()
+    [record] = stored(tmp_path)
+    with open_store(tmp_path):
+        assert list(tmp_path.rglob("*.jpg")) == [tmp_path / record["photo"]]
+
+
+def test_a_restored_disk_repeats_a_seq_only_under_a_new_run(tmp_path):
+    with open_store(tmp_path / "disk") as store:
+        store.commit([reading()])
+        shutil.copytree(tmp_path / "disk", tmp_path / "copy")
+        [original] = store.commit([reading()])
+    with open_store(tmp_path / "copy") as store:
+        [again] = store.commit([reading()])
+    assert (again["store"], again["seq"]) == (original["store"], original["seq"])
+    assert again["run"] != original["run"]
+
+
+def test_reading_creates_nothing_where_there_is_no_store(tmp_path):
+    assert list(read_records(tmp_path)) == list(read_records(tmp_path / "none")) == []
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_slow_reader_gets_all_that_was_there_at_its_start(tmp_path):
+    folder = tmp_path / "données ?#%20"
+    with open_store(folder) as store:
+        store.commit([reading()] * 450)
+        reader = read_records(folder)
+        next(reader)
+        store.commit([reading()])
+        assert len(list(reader)) == 449
+
+
+def test_an_older_database_is_migrated_whole_or_not_at_all(tmp_path, monkeypatch):
+    with open_store(tmp_path) as store:
+        made = store.commit([reading()], state=("bin", {"n": 1}))
+    released, step = database.MIGRATIONS, "ALTER TABLE records ADD COLUMN note TEXT"
+    monkeypatch.setattr(database, "MIGRATIONS", [*released, f"{step}; SELECT broken"])
+    with pytest.raises(PerchError, match="broken"):
+        open_store(tmp_path)
+    monkeypatch.setattr(database, "MIGRATIONS", [*released, step])
+    for _ in range(2):
+        with open_store(tmp_path) as store:
+            assert (stored(tmp_path), store.state("bin")) == (made, {"n": 1})
+    run_sql(tmp_path, "SELECT note FROM records")
+
+
+def test_a_database_of_the_first_release_opens_whole(tmp_path, request):
+    run_sql(tmp_path, request.path.with_name("version_1.sql").read_text())
+    with open_store(tmp_path) as store:
+        assert store.span() == (1, 1, 2)
+        assert store.state("bin") == {"n": 1}
+        assert store.latest()["bin"]["values"]["level_pct"] == 42
+        store.commit([reading()])
+    assert [(r["store"], r["seq"]) for r in stored(tmp_path)] == [
+        ("7f3c9a1e", n) for n in (1, 2, 3)
+    ]
+
+
+@pytest.mark.parametrize("use", [open_store, stored])
+@pytest.mark.parametrize("kind", ["newer", "foreign"])
+def test_a_newer_or_foreign_file_is_refused_untouched(tmp_path, use, kind):
+    file = tmp_path / "perch.db"
+    if kind == "newer":
+        run_sql(tmp_path, "PRAGMA journal_mode = WAL; PRAGMA user_version = 99")
+    else:
+        file.write_text("not a database, but long enough to be taken for one" * 9)
+    before = file.read_bytes()
+    with pytest.raises(PerchError, match="upgrade Perch" if kind == "newer" else "not a database"):
+        use(tmp_path)
+    assert file.read_bytes() == before
+
+
+def test_a_file_in_place_of_the_folder_names_the_key(tmp_path):
+    (tmp_path / "data").touch()
+    with pytest.raises(PerchError, match=r"device\.data_dir"):
+        open_store(tmp_path / "data")
+
+
+def test_clock_set_gives_the_true_time_of_early_readings(tmp_path):
+    with open_store(tmp_path) as store:
+        store.commit([reading(moment=Moment(10, False, "b", 10))])
+    with open_store(tmp_path) as store:
+        store.commit([reading(moment=Moment(1_800_000_060, True, "b", 60))])
+        # A slow station, a steady clock and a new boot are no steps.
+        store.commit([reading(moment=Moment(50, False, "b", 50))])
+        store.commit([reading(moment=Moment(1_800_000_070, True, "b", 70))])
+        store.commit([reading(moment=Moment(5, False, "c", 5))])
+    early, *later = stored(tmp_path)
+    [event] = [record for record in later if record["kind"] == "event"]
+    assert (event["event"], event["station"], event["boot"]) == ("clock_set", "device", "b")
+    assert event["values"]["boot_unix_s"] + early["uptime_s"] == 1_800_000_010
+
+
+def test_a_sync_without_a_step_is_reported_too(tmp_path):
+    with open_store(tmp_path) as store:
+        store.commit([reading(moment=Moment(100 + n, n > 0, "b", n)) for n in range(3)])
+    assert [record.get("event") for record in stored(tmp_path)] == [None, None, None, "clock_set"]
