@@ -122,9 +122,8 @@ class Daemon:
         return {"stations": {name: station.health() for name, station in self._stations.items()}}
 
     def _valid_for_s(self, name: str) -> float:
-        station = self._settings.stations.get(name)
         # `latest` goes out at most once a second.
-        return _VALID_FOR_PERIODS * max(station.every, 1.0) if station else 0.0
+        return _VALID_FOR_PERIODS * max(self._settings.stations[name].every, 1.0)
 
 
 def _close_feeds(feeds: dict[str, Feed], keep: dict[str, Feed]) -> None:

@@ -24,3 +24,24 @@ def perch():
         return subprocess.run(command, capture_output=True, text=True, cwd=cwd, check=False)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def sieved_photos(tmp_path_factory):
+    """A size set whose d50 is a pebble's radius."""
+    from tests.rigs.device import pebbles, save_photos
+
+    radii = [10, 12, 14, 16, 18, 20]
+    folder = tmp_path_factory.mktemp("sieved")
+    save_photos(folder, [pebbles(radius, radius) for radius in radii])
+    rows = "".join(f"{number:03}.png,{radius}\n" for number, radius in enumerate(radii))
+    (folder / "labels.csv").write_text(f"file,d50\n{rows}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def size_model(perch, sieved_photos, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "pebbles.perch"
+    result = perch("train", "size", sieved_photos, "--out", path, "--method", "watershed")
+    assert result.returncode == 0, result.stderr
+    return path

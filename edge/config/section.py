@@ -67,7 +67,10 @@ def chosen_by(
     """Validate a mapping as the section that its `key` names, such as a camera by its driver."""
 
     def validate(given: Any, info: ValidationInfo) -> Section:
-        if not isinstance(given, dict) or key not in given:
+        if not isinstance(given, dict) or given.get(key) is None:
+            typed = given.keys() - {key} if isinstance(given, dict) else ()
+            if typos := difflib.get_close_matches(key, typed, n=1, cutoff=0.7):
+                raise wrong_keys([((typos[0],), unknown("key", typos[0], [key]))])
             raise ValueError(f"needs the key '{key}', one of: {', '.join(names)}")
         if not isinstance(given[key], str) or given[key] not in names:
             raise wrong_keys([((key,), unknown(key, given[key], names))])

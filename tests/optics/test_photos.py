@@ -1,0 +1,82 @@
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge.errors import InputError
+from edge.optics.photos import encode_jpeg, list_photos, read_mask, read_photo
+
+RGB = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
+
+
+def test_red_is_red_both_ways(tmp_path):
+    Image.new("RGB", (16, 16), "red").save(tmp_path / "red.png")
+    frame = read_photo(tmp_path / "red.png")
+    assert frame.pixels[0, 0].tolist() == [255, 0, 0]
+    (tmp_path / "again.jpg").write_bytes(encode_jpeg(frame))
+    assert read_photo(tmp_path / "again.jpg").pixels[0, 0] == pytest.approx([255, 0, 0], abs=3)
+
+
+def test_alpha_is_dropped(tmp_path):
+    Image.fromarray(RGB).convert("RGBA").save(tmp_path / "alpha.png")
+    assert np.array_equal(read_photo(tmp_path / "alpha.png").pixels, RGB)
+
+
+@pytest.mark.parametrize("name", ["deep.png", "deep.tif"])
+def test_sixteen_bits_are_kept(tmp_path, name):
+    cv2.imwrite(str(tmp_path / name), RGB[..., ::-1].astype(np.uint16) * 257)
+    frame = read_photo(tmp_path / name)
+    assert frame.pixels.dtype == np.uint16
+    assert np.array_equal(frame.rgb8(), RGB)
+
+
+@pytest.mark.parametrize("name", ["Größe 1.JPG", "turned.png"])
+def test_exif_rotation_is_applied(tmp_path, name):
+    upright = np.zeros((40, 60), np.uint8)
+    upright[:16, :16] = 255
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(upright)).save(tmp_path / name, exif=exif, quality=100)
+    assert np.abs(read_photo(tmp_path / name).pixels.astype(int) - upright).max() < 16
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp", ".webp"])
+@pytest.mark.parametrize("kept", [0, 0.5, 0.9])
+def test_a_truncated_photo_is_one_error_and_no_noise(tmp_path, capfd, suffix, kept):
+    path = tmp_path / f"cut{suffix}"
+    Image.fromarray(RGB).save(path)
+    content = path.read_bytes()
+    path.write_bytes(content[: int(len(content) * kept)])
+    with pytest.raises(InputError, match=f"cut{suffix}"):
+        read_photo(path)
+    assert capfd.readouterr().err == ""
+
+
+def test_a_huge_photo_is_refused_on_its_header(tmp_path):
+    def chunk(content):
+        return (
+            struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+        )
+
+    header = chunk(b"IHDR" + struct.pack(">IIBBBBB", 10_001, 10_000, 8, 0, 0, 0, 0))
+    (tmp_path / "huge.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT"))
+    with pytest.raises(InputError, match="100 megapixels"):
+        read_photo(tmp_path / "huge.png")
+
+
+def test_a_listing_has_photos_only(tmp_path):
+    (tmp_path / "day 2").mkdir()
+    for name in ("b.JPG", "day 2/a.png", "b.mask.png", "._b.JPG", "Thumbs.db", "labels.csv"):
+        (tmp_path / name).touch()
+    assert list_photos(tmp_path) == [tmp_path / "b.JPG", tmp_path / "day 2/a.png"]
+
+
+def test_a_mask_in_colours_has_a_number_a_colour(tmp_path):
+    colours = np.array([[[0, 0, 0], [255, 0, 0], [0, 255, 0], [255, 0, 0]]], np.uint8)
+    Image.fromarray(colours).save(tmp_path / "mask.png")
+    background, red, green, red_again = read_mask(tmp_path / "mask.png")[0]
+    assert background == 0
+    assert 0 != red == red_again != green != 0

@@ -1,0 +1,102 @@
+from contextlib import contextmanager
+from threading import Event
+
+import pytest
+
+from edge.daemon import Daemon
+from edge.errors import InputError
+from edge.optics.photos import list_photos, read_photo
+from edge.settings import read_settings
+from edge.tasks.instrument import Instrument
+from tests.rigs.broker import wait_until
+from tests.rigs.device import pebbles, save_photos, stored, write_config
+
+BIN = "task: fill, every: 50ms"
+BELT = "task: size, method: watershed, every: 50ms, mm_per_px: 0.5"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    save_photos(tmp_path / "frames", [pebbles(seed) for seed in range(3)])
+    return tmp_path
+
+
+@contextmanager
+def daemon_of(folder, stations, cycles=None):
+    daemon = Daemon(read_settings(write_config(folder, stations)), cycles)
+    try:
+        yield daemon
+    finally:
+        daemon.stop()
+
+
+def readings(folder, station, **fields):
+    return stored(folder, station=station, kind="reading", **fields)
+
+
+def test_a_station_with_no_model_keeps_its_region_and_goes_blind_once(folder):
+    stations = {"bin": f"{BIN}, region: [[0, 0], [100, 0], [100, 60], [0, 60]]"}
+    for _ in range(2):
+        with daemon_of(folder, stations, cycles=4) as daemon:
+            daemon.finish()
+    assert len(readings(folder, "bin", status="invalid", reason="no_model", values={})) == 8
+    assert [event["event"] for event in stored(folder, station="bin", kind="event")] == ["blind"]
+    photos = list_photos(folder / "data")
+    assert [read_photo(photo).size for photo in photos] == [(100, 60)] * 8
+
+
+@pytest.mark.parametrize("fault", ["failed", "stalled"])
+def test_a_faulty_station_says_so_and_holds_up_no_other(folder, monkeypatch, fault):
+    released, measure = Event(), Instrument.measure
+
+    def break_fill(instrument, frames):
+        if instrument.task.name != "fill":
+            return measure(instrument, frames)
+        if fault == "stalled":
+            released.wait()
+        raise RuntimeError("a bug")
+
+    monkeypatch.setattr(Instrument, "measure", break_fill)
+    with daemon_of(folder, {"bin": f"{BIN}, timeout: 1s", "belt": BELT}, cycles=5) as daemon:
+        daemon.finish()
+    released.set()
+    assert len(readings(folder, "bin", status="invalid", reason=fault)) == 5
+    assert len(readings(folder, "belt", status="ok")) == 5
+
+
+def test_a_region_outside_the_frame_is_an_invalid_reading(folder):
+    stations = {"belt": f"{BELT}, region: [[0, 0], [900, 0], [900, 60], [0, 60]]"}
+    with daemon_of(folder, stations, cycles=1) as daemon:
+        daemon.finish()
+    assert [reading["reason"] for reading in readings(folder, "belt")] == ["bad_region"]
+
+
+def test_a_damaged_model_costs_only_its_station_until_a_good_one_arrives(folder, size_model):
+    (folder / "belt.perch").write_bytes(size_model.read_bytes()[:200])
+    with daemon_of(folder, {"fitted": f"{BELT}, model: belt.perch", "plain": BELT}):
+        wait_until(lambda: readings(folder, "fitted", reason="no_model"))
+        wait_until(lambda: readings(folder, "plain", status="ok"))
+        (folder / "belt.perch").write_bytes(size_model.read_bytes())
+        assert (
+            wait_until(lambda: readings(folder, "fitted", status="ok"))[0]["model"][:5] == "belt@"
+        )
+
+
+def test_apply_swaps_only_what_changed(folder):
+    slow = "task: fill, every: 1h"
+    with daemon_of(folder, {"kept": slow, "changed": slow, "removed": BIN}) as daemon:
+        wait_until(lambda: readings(folder, "kept") and readings(folder, "changed"))
+        daemon.apply(read_settings(write_config(folder, {"kept": slow, "changed": BIN})))
+        removed = readings(folder, "removed")
+        wait_until(lambda: len(readings(folder, "changed")) > 5)
+    assert len(readings(folder, "kept")) == 1
+    assert readings(folder, "removed") == removed
+
+
+def test_settings_that_cannot_work_leave_the_old_ones_running(folder):
+    with daemon_of(folder, {"bin": BIN}) as daemon:
+        with pytest.raises(InputError, match=r"stations\.belt: has no scale"):
+            daemon.apply(read_settings(write_config(folder, {"belt": "task: size, every: 1s"})))
+        before = len(readings(folder, "bin"))
+        wait_until(lambda: len(readings(folder, "bin")) > before + 2)
+    assert readings(folder, "belt") == []
