@@ -16,7 +16,9 @@ MM_PER_PX = 1.0
 METRES_PER_S = 0.8
 BLADE_LIFE = 8 * WEEK
 
-_VIEWPOINT = Viewpoint(eye=(0, 0, 2), tilt=0, focal_px=2000 / MM_PER_PX, size=(1024, 640), top=0.16)
+# The scale holds at the top of the load, 8 cm above the belt.
+_VIEWPOINT = Viewpoint((0, 0, 4.08), tilt=0, focal_px=4000 / MM_PER_PX, size=(1024, 640), top=0.2)
+_BETWEEN_RAILS = range(50, 590)
 _HALF_VIEW, _HALF_BELT = 0.512, 0.275
 # The load is made a stretch of belt at a time, so that any moment is found without its history.
 _STRETCH = 0.3
@@ -28,7 +30,7 @@ _FINISHES = (
     + [(0.66, 0.45, 0.34, 0.7), (0.6, 0.54, 0.4, 0.6), (0.4, 0.45, 0.52, 0.2)]
 )
 
-REGIONS = {"belt": _VIEWPOINT.corners(rectangle(0.5, 0.22))}
+REGIONS = {"belt": _VIEWPOINT.corners(rectangle(0.5, 0.22, 0.08))}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,7 @@ class Belt:
         canvas = Canvas(_VIEWPOINT, daylight(self.seed, seconds), _conveyor(self.seed))
         canvas.pieces(load[np.abs(load.facets[:, 0, 0]) < _HALF_VIEW + 0.06])
         truth = BeltTruth(self.d50_mm(seconds), np.concatenate(in_view) * 1000)
-        return Shot(expose(canvas, self.seed, seconds, roughness=1), {"belt": truth})
+        return Shot(expose(canvas, self.seed, seconds, _BETWEEN_RAILS), {"belt": truth})
 
     def _load(self, stretch: int) -> tuple[Pieces, Array, Array]:
         """The pieces on one stretch, with their places along it and their diameters."""
@@ -79,7 +81,7 @@ class Belt:
         y = (2 * rng.beta(1.5, 1.5, count) - 1) * (_HALF_BELT - 0.015)
         # Small pieces sink between large ones.
         arrival = 0.6 * rng.random(count) + 0.4 * (diameters / d50).clip(0, 1)
-        places = np.column_stack([x, y, 0.04 * arrival])
+        places = np.column_stack([x, y, 0.1 * arrival])
         return scatter(rng, lumps(rng, diameters), places, arrival, _FINISHES), x, diameters
 
 

@@ -11,13 +11,13 @@ from edge.simulation.textures import Array, clouds
 _SPARE_PX = 64
 
 
-def expose(canvas: Canvas, seed: int, seconds: float, roughness: float = 0) -> Array:
-    """An RGB photo of eight bits. A `roughness` of 1 tears edges and crumples faces."""
+def expose(canvas: Canvas, seed: int, seconds: float, crumpled: range | None = None) -> Array:
+    """An RGB photo of eight bits. In the rows `crumpled`, edges are torn and faces creased."""
     size, light = canvas.viewpoint.size, canvas.light
     layers = cv2.resize(canvas.layers, size, interpolation=cv2.INTER_AREA)
     grime, falloff, noise = _fixed_patterns(size)
-    if roughness:
-        tears, creases = _crumples(size, roughness)
+    if crumpled:
+        tears, creases = _crumples(size, crumpled)
         layers = cv2.remap(layers, tears, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         grime = grime + creases
     heights = cv2.extractChannel(layers, 3)
@@ -77,11 +77,12 @@ def _fixed_patterns(size: tuple[int, int]) -> tuple[Array, Array, Array]:
 
 
 @cache
-def _crumples(size: tuple[int, int], roughness: float) -> tuple[Array, Array]:
+def _crumples(size: tuple[int, int], rows: range) -> tuple[Array, Array]:
     """Where each pixel is taken from, and the light and shade of small creases."""
     rng = np.random.default_rng(1)
     cells = size[0] // 13, size[1] // 13
     tears = np.mgrid[: size[0], : size[1]].T.astype(np.float32, order="C")
-    tears += 1.1 * roughness * np.dstack([clouds(rng, size, cells) for _ in "xy"])
+    inside = np.isin(np.arange(size[1]), rows)[:, None]
+    tears += 1.1 * np.dstack([inside * clouds(rng, size, cells) for _ in "xy"])
     folds = cv2.GaussianBlur(np.abs(clouds(rng, size, cells)), (0, 0), 0.7)
-    return tears, 0.42 * roughness * (folds - np.roll(folds, (1, 1), (0, 1)))
+    return tears, 0.42 * (folds - np.roll(folds, (1, 1), (0, 1))) * inside

@@ -1,0 +1,54 @@
+import signal
+import sys
+from contextlib import ExitStack, closing
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from edge.cli import options
+from edge.errors import InputError, PerchError
+
+
+@click.command()
+@click.option(
+    "--seconds",
+    type=click.IntRange(2, 3600),
+    default=36,
+    show_default=True,
+    help="How long to measure for.",
+)
+@click.option(
+    "--keep",
+    type=options.PATH,
+    metavar="DIR",
+    help="Leave device.yaml, the model, the store and the log in this new or empty folder.",
+)
+@options.as_json
+def command(seconds: int, keep: Path | None, as_json: bool) -> None:
+    """Watch the daemon measure a simulated hall, and lose nothing when the broker dies.
+
+    Ctrl-C skips to the final count. The exit status is 0 only if every record arrived.
+    """
+    if find_spec("amqtt") is None:
+        raise InputError("the demo needs its broker: pip install 'perch-edge[demo]'")
+    if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):
+        raise InputError(f"--keep: {keep} is in use; name a new or empty folder")
+
+    from edge.demo.live import LiveView
+    from edge.demo.tour import Tour
+    from edge.demo.views import JsonView, View
+
+    with ExitStack() as stack:
+        view = JsonView() if as_json else LiveView() if sys.stdout.isatty() else View()
+        stack.enter_context(closing(view))
+        tour = Tour(view, seconds)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: tour.interrupt())
+        folder = keep or Path(stack.enter_context(TemporaryDirectory(prefix="perch-demo-")))
+        folder.mkdir(parents=True, exist_ok=True)
+        count = tour.run(folder)
+    view.conclude(count)
+    if count.missing:
+        raise PerchError("records are missing; run again with --keep DIR, and read perch.log there")

@@ -1,0 +1,123 @@
+"""The demo from start to end: measure, lose the broker, catch up, count."""
+
+import json
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from edge.daemon import Daemon
+from edge.demo.broker import Broker
+from edge.demo.plant import set_up
+from edge.demo.subscriber import Subscriber, gaps
+from edge.demo.views import Count, View
+from edge.formats.records import Values
+from edge.formats.topics import Topics
+from edge.settings import Settings, read_settings
+from edge.store.reader import read_records
+
+_LONGEST_OUTAGE_S = 5.0
+_PATIENCE_S = 30.0
+_REFRESH_S = 0.1
+
+
+class Tour:
+    def __init__(self, view: View, seconds: float) -> None:
+        self._view = view
+        self._seconds = seconds
+        self._measuring = False
+
+    def interrupt(self) -> None:
+        """For a signal handler. Skips to the count, or gives up if there is nothing to skip."""
+        if not self._measuring:
+            raise KeyboardInterrupt
+        self._measuring = False
+
+    def run(self, folder: Path) -> Count:
+        with ExitStack() as stack:
+            stack.enter_context(_logging_to(folder / "perch.log"))
+            self._view.note("Teaching the bin model from simulated photos")
+            broker = stack.enter_context(closing(Broker()))
+            settings = read_settings(set_up(folder, broker.url))
+            assert settings.mqtt is not None
+            broker.start()
+            topics = Topics(settings.device.site, settings.device.id)
+            self._subscriber = Subscriber(settings.mqtt, topics)
+            stack.callback(self._subscriber.disconnect)
+            self._subscriber.connect()
+            daemon = Daemon(settings)
+            stack.callback(daemon.stop)
+            self._measure(daemon, broker)
+            return self._count(daemon, settings)
+
+    def _measure(self, daemon: Daemon, broker: Broker) -> None:
+        self._measuring = True
+        end = time.monotonic() + self._seconds
+        outage_s = min(self._seconds / 8, _LONGEST_OUTAGE_S)
+        self._view.note(f"The daemon is measuring, and publishes to {broker.url}")
+        self._pause((self._seconds - outage_s) / 2)
+        if self._measuring:
+            self._outage(daemon, broker, outage_s)
+        self._pause(end - time.monotonic())
+        self._measuring = False
+
+    def _outage(self, daemon: Daemon, broker: Broker, seconds: float) -> None:
+        broker.kill()
+        self._subscriber.disconnect()
+        self._view.note("The broker is killed; the daemon goes on measuring into its store")
+        self._pause(seconds)
+        broker.start()
+        backlog = daemon.store.span().last_seq
+        # The worst case: a broker that acknowledges the backlog while nobody listens.
+        self._view.note("The broker is back, and takes the backlog while the subscriber is away")
+        self._pause(_PATIENCE_S, until=lambda: daemon.store.span().sent_seq >= backlog)
+        self._subscriber.connect()
+        self._view.note("The subscriber is back; it asks for a replay of each gap in seq")
+
+    def _count(self, daemon: Daemon, settings: Settings) -> Count:
+        self._view.note("The stations stop; counting what arrived against the store")
+        daemon.apply(settings.model_copy(update={"stations": {}}))
+        daemon.finish()
+        stored = [json.loads(text) for text in read_records(settings.device.data_dir)]
+        subscriber = self._subscriber
+        self._watch(_PATIENCE_S, until=lambda: not gaps(subscriber.arrived, 1, len(stored)))
+        subscriber.disconnect()
+        self._show()
+        missing = missing_from(subscriber.arrived, stored)
+        arrived = len(stored) - len(missing)
+        return Count(len(stored), arrived, subscriber.replayed, subscriber.duplicates, missing)
+
+    def _pause(self, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
+        self._watch(seconds, lambda: not self._measuring or until())
+
+    def _watch(self, seconds: float, until: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and not until():
+            time.sleep(_REFRESH_S)
+            self._show()
+
+    def _show(self) -> None:
+        subscriber = self._subscriber
+        while not subscriber.news.empty():
+            self._view.record(subscriber.news.get())
+        self._view.tally(len(subscriber.arrived), subscriber.replayed, subscriber.duplicates)
+
+
+def missing_from(arrived: Mapping[int, Values], stored: Iterable[Values]) -> list[int]:
+    """A record counts only if it arrived as it is stored."""
+    return [record["seq"] for record in stored if arrived.get(record["seq"]) != record]
+
+
+@contextmanager
+def _logging_to(path: Path) -> Iterator[None]:
+    """The daemon's log would tear the live view."""
+    log = logging.getLogger("edge")
+    with closing(logging.FileHandler(path)) as handler:
+        log.addHandler(handler)
+        log.propagate = False
+        try:
+            yield
+        finally:
+            log.propagate = True
+            log.removeHandler(handler)
