@@ -20,7 +20,7 @@ stations:
     camera: hall
     every: 5s            # 200ms, 10s, 5min, 1h
     # Four corners in pixels, clockwise from the top left. Only this part is measured and kept.
-    region: [[40, 60], [480, 60], [480, 660], [40, 660]]
+    region: [[119, 88], [502, 88], [500, 497], [31, 497]]
     # Until it has a model, a station stores photos to label, and its readings say no_model.
     # model: copper.perch
     nearly_full_pct: 80
@@ -29,7 +29,8 @@ stations:
     task: size
     camera: conveyor
     every: 2s
-    mm_per_px: 0.6
+    region: [[12, 100], [1012, 100], [1012, 540], [12, 540]]
+    mm_per_px: 1.0
 
 # Without this section Perch only stores its records, and sends them once a broker is named.
 # mqtt:
