@@ -15,7 +15,7 @@ from edge.errors import InputError, PerchError
 @click.option(
     "--seconds",
     type=click.IntRange(2, 3600),
-    default=36,
+    default=35,
     show_default=True,
     help="How long to measure for.",
 )

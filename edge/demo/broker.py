@@ -31,6 +31,8 @@ class Broker:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
+            # With -m, files in the user's folder would hide modules of the same name.
+            cwd="/",
             # Out of the reach of Ctrl-C, after which the count still needs it.
             start_new_session=True,
         )

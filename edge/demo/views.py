@@ -17,7 +17,7 @@ class Count:
     def __str__(self) -> str:
         return (
             f"{self.arrived} of {self.stored} stored records arrived, {self.replayed} of them by "
-            f"replay: {len(self.missing)} missing. Duplicates dropped: {self.duplicates}."
+            f"replay: {len(self.missing)} missing."
         )
 
 

@@ -97,7 +97,7 @@ class Bin:
                 canvas.plate(corners, self._plates[side % 3][:rows], tint)
 
     def _ring(self, z: float, beyond: float = 0) -> Array:
-        spread = _spread(z)
+        spread = float(_spread(z))
         return self._in_hall(
             rectangle(HALF_WIDTH * spread + beyond, HALF_LENGTH * spread + beyond, z)
         )
@@ -107,7 +107,7 @@ class Bin:
 
 
 def _spread(z: Array | float) -> Array:
-    return np.interp(z, (BASE, RIM), (_TAPER, 1))
+    return np.asarray(np.interp(z, (BASE, RIM), (_TAPER, 1)))
 
 
 def _heap(rng: Generator, scrap: Scrap) -> Pieces:

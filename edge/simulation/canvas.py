@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
 
 from edge.simulation.light import Light
 from edge.simulation.pieces import Pieces
@@ -58,10 +57,10 @@ class Canvas:
         """Whether the camera sees these corners clockwise."""
         return cv2.contourArea(self._place(corners).astype(np.float32), oriented=True) > 0
 
-    def plate(self, corners: Array, texture: Array, tint: ArrayLike = 1) -> None:
+    def plate(self, corners: Array, texture: Array, tint: float = 1) -> None:
         """Stretch a texture over four corners, the first two of which are its top edge."""
         rows, columns = texture.shape[:2]
-        lit = self.light.on(corners[None], np.ones((1, 3)) * tint, 0, self._eye)[0]
+        lit = self.light.on(corners[None], np.full((1, 3), tint), 0, self._eye)[0]
         heights = np.linspace(corners[0, 2], corners[3, 2], rows) / self.viewpoint.top
         source = np.empty((rows, columns, 4), np.float32)
         source[..., :3] = texture * lit.astype(np.float32)

@@ -48,7 +48,7 @@ def _shade(canvas: Canvas, heights: Array) -> Array:
     # Each pass doubles how far the tops have been swept away from the light.
     slope = towards[2] / np.hypot(*towards[:2])
     away = np.array([-towards[0], towards[1]]) / np.hypot(*towards[:2])
-    horizon = relief
+    horizon: Array = relief
     for reach in (1, 2, 4, 8, 16, 32):
         shift = np.column_stack([np.eye(2), away * reach])
         swept = cv2.warpAffine(horizon, shift, relief.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
@@ -70,7 +70,7 @@ def _fixed_patterns(size: tuple[int, int]) -> tuple[Array, Array, Array]:
     width, height = size
     rng = np.random.default_rng(0)
     grime = 0.045 * clouds(rng, size, (width // 7, height // 7))
-    y, x = np.ogrid[-1 : 1 : height // 2 * 1j, -1 : 1 : width // 2 * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : height // 2 * 1j, -1 : 1 : width // 2 * 1j]
     falloff = (1.1 - 0.15 * (x + 0.15) ** 2 - 0.09 * y**2).astype(np.float32)
     noise = rng.standard_normal((height + _SPARE_PX, width + _SPARE_PX, 3), np.float32)
     return grime, falloff, (128 + 32 * noise).clip(0, 255).astype(np.uint8)

@@ -13,7 +13,7 @@ Array = NDArray[Any]
 def clouds(rng: Generator, size: tuple[int, int], cells: int | tuple[int, int]) -> Array:
     """Noise of about unit spread, with `cells` blotches across and ever finer ones on top."""
     across, down = (cells, cells) if isinstance(cells, int) else cells
-    total = np.zeros((down + 1, across + 1), np.float32)
+    total: Array = np.zeros((down + 1, across + 1), np.float32)
     for octave in range(5):
         shape = min(down * 2**octave + 1, size[1]), min(across * 2**octave + 1, size[0])
         total = cv2.resize(total, shape[::-1], interpolation=cv2.INTER_CUBIC)
