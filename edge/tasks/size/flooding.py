@@ -54,7 +54,7 @@ class _Basins:
 
     def __init__(self, relief: Relief, drains: Indices) -> None:
         self._shape = relief.shape
-        self._heights = np.require(relief, requirements="CW").ravel()
+        self._heights = np.require(relief, requirements=["C", "W"]).ravel()
         self._basin_of = drains[: relief.size]
         floors = np.empty(relief.size + 1, np.int32)
         self.floors = floors[: _follow_drains(self._heights, drains, floors)]
@@ -128,12 +128,12 @@ def _follow_drains(heights: Relief, drains: Indices, floors: Labels) -> int:
         floors[entry - size] = heights[pixel]
         entry += is_floor
     for back in range(size):
-        pixel = size - uint64(1) - back
-        below = drains[drains[drains[pixel]]]
+        at = size - uint64(1) - back
+        below = drains[drains[drains[at]]]
         while below < size:
             below = drains[below]
-        drains[pixel] = below
-    return entry - size
+        drains[at] = below
+    return int(entry - size)
 
 
 @_compiled
@@ -173,7 +173,7 @@ def _find_passes(
             pairs[index] = pair
             recent[slot] = index
             count += is_new
-    return count
+    return int(count)
 
 
 @_compiled
