@@ -102,7 +102,10 @@ class Connection:
         deadline = time.monotonic() + _CONNECT_TIMEOUT_S
         while not self._client.is_connected():
             if time.monotonic() > deadline:
-                raise TimeoutError("the broker did not answer the login")
+                raise TimeoutError(
+                    "the broker did not answer the login; if it has no MQTT 5, "
+                    "set mqtt.protocol: 3.1.1"
+                )
             if not self._failure and self._client.socket() is None:
                 raise ConnectionError(
                     "the broker hung up before the login; check the url's scheme and port, "

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable
 
-from edge.clock import Moment
+from edge.clock import Moment, now
 from edge.formats.records import DEVICE_STATION, Event
 
 # Slewing moves the clock and the uptime alike, so only a step changes their difference.
 _SMALLEST_STEP_S = 1.0
 
 
-def follow_clock(
-    last: Moment | None, moments: Iterable[Moment]
-) -> tuple[Moment | None, list[Event]]:
+def follow_clock(last: Moment | None, moments: Iterable[Moment]) -> tuple[Moment, list[Event]]:
     """The newest moment, and a `clock_set` for each time that the clock jumped or was synced."""
     events = []
     for moment in moments:
@@ -24,7 +22,7 @@ def follow_clock(
                 values = {"step_s": round(step_s, 3), "boot_unix_s": round(_boot_unix_s(moment), 3)}
                 events.append(Event(DEVICE_STATION, moment, "clock_set", values))
         last = moment
-    return last, events
+    return last or now(), events
 
 
 def _boot_unix_s(moment: Moment) -> float:

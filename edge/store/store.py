@@ -7,29 +7,19 @@ import os
 import sqlite3
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
-from dataclasses import astuple
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import NamedTuple
 
 from edge import clock
 from edge.errors import PerchError
-from edge.formats.records import DEVICE_STATION, Event, Origin, Reading, Values, numbered, to_json
-from edge.store.clock_steps import follow_clock
-from edge.store.database import DATABASE, Row, open_for_writing, rows_between, scalar, transaction
-from edge.store.photos import Draft, Photos
+from edge.formats.records import DEVICE_STATION, Event, Reading, Values
+from edge.store.database import DATABASE, Row, open_for_writing, rows_between
+from edge.store.photos import Photos
 from edge.store.room import Room, tend_reserve
 from edge.store.settings import StorageSettings
+from edge.store.writer import Span, Writer
 
 log = logging.getLogger(__name__)
-
-
-class Span(NamedTuple):
-    """The store holds `first_seq` to `last_seq`; a broker has acknowledged up to `sent_seq`."""
-
-    first_seq: int
-    sent_seq: int
-    last_seq: int
 
 
 class Store:
@@ -37,9 +27,8 @@ class Store:
 
     def __init__(self, data_dir: Path, device: str, site: str, settings: StorageSettings) -> None:
         self._data_dir = data_dir
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
         self._subscribers: list[Callable[[Sequence[Values]], object]] = []
-        self._not_stored = 0
         try:
             with ExitStack() as opened:
                 data_dir.mkdir(parents=True, exist_ok=True)
@@ -50,7 +39,10 @@ class Store:
                 )
                 self._photos = Photos(data_dir, self._database)
                 self._room = Room(data_dir, self._database, self._photos, settings)
-                self._resume(device, site)
+                self._writer = Writer(self._database, self._photos, self._room, device, site)
+                self.origin = self._writer.origin
+                self._latest = self._read_latest()
+                self._report_renaming()
                 self._opened = opened.pop_all()
         except OSError as error:
             raise PerchError(
@@ -80,9 +72,9 @@ class Store:
             draft = self._photos.draft(entries[0].station, entries[0].moment, photo)
         with self._lock:
             try:
-                records = self._commit_making_room(entries, state, draft)
+                records = self._writer.write(entries, state, draft)
             except sqlite3.Error as error:
-                self._not_stored += len(entries)
+                self._writer.not_stored += len(entries)
                 if draft:
                     self._photos.discard(draft)
                 raise PerchError(
@@ -91,7 +83,6 @@ class Store:
             if draft:
                 self._photos.keep(draft)
             self._latest |= {r["station"]: r for r in records if r["kind"] == "reading"}
-            self._last_seq += len(records)
         for subscriber in self._subscribers:
             try:
                 subscriber(records)
@@ -116,8 +107,7 @@ class Store:
 
     def span(self) -> Span:
         with self._lock:
-            first_seq = scalar(self._database, "SELECT min(seq) FROM records")
-            return Span(first_seq or self._last_seq + 1, self._sent_seq, self._last_seq)
+            return self._writer.span()
 
     def page(self, from_seq: int, to_seq: int) -> list[Row]:
         """The first (seq, station, JSON) rows that the store holds of a range."""
@@ -126,119 +116,21 @@ class Store:
 
     def mark_sent(self, seq: int) -> None:
         with self._lock:
-            self._sent_seq = seq
-            try:
-                self._database.execute("UPDATE store SET sent_seq = ?", (seq,))
-            except sqlite3.Error as error:
-                log.warning("Sent records may be sent again after a restart: %s", error)
+            self._writer.mark_sent(seq)
 
     def close(self) -> None:
         with self._lock:
             self._opened.close()
 
-    def _resume(self, device: str, site: str) -> None:
-        query = "SELECT id, last_seq, sent_seq, site, device, moment FROM store"
-        store, last_seq, sent_seq, *names, moment = self._database.execute(query).fetchone()
-        self.origin = Origin(device, site, store, run=os.urandom(4).hex())
-        self._last_seq: int = last_seq
-        self._sent_seq = sent_seq
-        self._moment = clock.Moment(*json.loads(moment)) if moment else None
+    def _read_latest(self) -> dict[str, Values]:
         query = "SELECT latest.station, json FROM latest CROSS JOIN records USING (seq)"
-        self._latest: dict[str, Values] = {
-            station: json.loads(text) for station, text in self._database.execute(query)
-        }
-        if last_seq and names != [site, device]:
-            before = {"old_site": names[0], "old_device": names[1]}
+        return {station: json.loads(text) for station, text in self._database.execute(query)}
+
+    def _report_renaming(self) -> None:
+        site, device = self._database.execute("SELECT site, device FROM store").fetchone()
+        if device and (site, device) != (self.origin.site, self.origin.device):
+            before = {"old_site": site, "old_device": device}
             self.commit([Event(DEVICE_STATION, clock.now(), "renamed", before)])
-
-    def _commit_making_room(
-        self,
-        entries: Sequence[Reading | Event],
-        state: tuple[str, Values] | None,
-        draft: Draft | None,
-    ) -> list[Values]:
-        now = entries[0].moment if entries else clock.now()
-        moment, steps = follow_clock(self._moment, (entry.moment for entry in entries))
-        # Photos age by the clock as it was, until the commit below has shifted them.
-        now_s = now.unix_s - sum(step.values["step_s"] for step in steps)
-        self._room.make(now_s, draft.size if draft else 0, self._sent_seq)
-        own = list(steps)
-        if self._not_stored:
-            own.append(
-                Event(DEVICE_STATION, now, "records_not_stored", {"count": self._not_stored})
-            )
-
-        def attempt(drop_to_seq: int) -> list[Values]:
-            # One transaction: nothing is dropped unless the new records then fit.
-            with transaction(self._database):
-                dropped = self._drop(drop_to_seq, now)
-                for step in steps:
-                    self._photos.shift(step.moment.boot, step.values["step_s"])
-                records = self._insert(entries, own + dropped, draft, moment)
-                if state:
-                    text = json.dumps(dict(state[1]), default=lambda array: array.tolist())
-                    self._database.execute("REPLACE INTO states VALUES (?, ?)", (state[0], text))
-            self._moment, self._not_stored = moment, 0
-            return records
-
-        *gentler, harshest = _drops_to_try(self.span())
-        for drop_to_seq in gentler:
-            try:
-                return attempt(drop_to_seq)
-            except sqlite3.OperationalError as error:
-                # Python 3.10 gives no error code.
-                if "is full" not in str(error):
-                    raise
-            # The log may be what could not grow. After a checkpoint it starts over in its own room.
-            with suppress(sqlite3.OperationalError):
-                self._database.execute("PRAGMA wal_checkpoint")
-        return attempt(harshest)
-
-    def _drop(self, up_to_seq: int, now: clock.Moment) -> list[Event]:
-        if up_to_seq:
-            self._database.execute("DELETE FROM records WHERE seq <= ?", (up_to_seq,))
-        if up_to_seq <= self._sent_seq:
-            return []
-        # The range covers earlier drops too, since their events may be dropped in turn.
-        lost = {"from_seq": self._sent_seq + 1, "to_seq": up_to_seq}
-        return [Event(DEVICE_STATION, now, "records_dropped", lost)]
-
-    def _insert(
-        self,
-        entries: Sequence[Reading | Event],
-        own: Sequence[Event],
-        draft: Draft | None,
-        moment: clock.Moment | None,
-    ) -> list[Values]:
-        records = []
-        for index, entry in enumerate([*entries, *own]):
-            shown = index == 0 or (index < len(entries) and isinstance(entry, Event))
-            seq = self._last_seq + index + 1
-            record = numbered(entry, self.origin, seq, draft.path if draft and shown else None)
-            row = (seq, entry.station, to_json(record))
-            self._database.execute("INSERT INTO records VALUES (?, ?, ?)", row)
-            if isinstance(entry, Reading):
-                self._database.execute("REPLACE INTO latest VALUES (?, ?)", (entry.station, seq))
-            records.append(record)
-        if draft:
-            self._photos.enlist(draft)
-        self._database.execute(
-            "UPDATE store SET last_seq = last_seq + ?, site = ?, device = ?, moment = ?",
-            (
-                len(records),
-                self.origin.site,
-                self.origin.device,
-                moment and to_json(astuple(moment)),
-            ),
-        )
-        return records
-
-
-def _drops_to_try(span: Span) -> list[int]:
-    """Up to which seq to drop on a full disk: twice none, then sent records, last unsent ones."""
-    ends = [min(span.first_seq + count - 1, span.last_seq) for count in (100, 1000)]
-    sent = {min(end, span.sent_seq) for end in ends}
-    return [0, 0, *sorted(end for end in {*sent, *ends} if end >= span.first_seq)]
 
 
 def _lock_folder(data_dir: Path) -> int:

@@ -56,6 +56,12 @@ def test_setting_the_clock_expires_no_photo(tmp_path):
     assert kept(tmp_path, records) == [True, True, True]
 
 
+def test_a_slow_reading_from_a_clock_far_ahead_expires_no_photo(tmp_path):
+    with open_store(tmp_path) as store:
+        records = [with_photo(store, 1.8e9, 20), with_photo(store, 4e9, 10)]
+    assert kept(tmp_path, records) == [True, True]
+
+
 def test_the_quota_drops_the_oldest_across_restarts_and_wrong_clocks(tmp_path):
     with open_store(tmp_path, photo_quota="3kb") as store:
         records = [with_photo(store, 1.8e9 + n) for n in range(3)]
