@@ -1,7 +1,7 @@
 """Method `backbone`: a small head on a frozen network."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, fields
 from itertools import chain, islice
 from typing import Any
@@ -10,11 +10,18 @@ import numpy as np
 
 from edge.errors import InputError
 from edge.inference.backbones.catalogue import DEMO, find_backbone
-from edge.inference.backbones.features import Backbone, Features
+from edge.inference.backbones.features import Backbone
 from edge.inference.model import Model
 from edge.optics.frame import Frames
-from edge.tasks.fill.descriptor import describe, find_focus
-from edge.tasks.fill.head import Array, Lessons, estimate, fit_head, left_out_estimates
+from edge.tasks.fill.descriptor import describe, find_focus, look_at
+from edge.tasks.fill.head import (
+    Array,
+    Lessons,
+    estimate,
+    fit_head,
+    folds_across_groups,
+    left_out_estimates,
+)
 from edge.tasks.fill.levels import CLASSES, Span, level_class, read_label
 from edge.tasks.fill.scoring import score_levels
 from edge.tasks.fill.trust import Trust, fit_trust
@@ -38,12 +45,12 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     if source.name == DEMO:
         log.warning("the backbone 'demo' knows only the simulator: this model is for the demo only")
     backbone = Backbone(source.graph)
-    focus, descriptors, pooled = _describe_all(samples, backbone, fit_options.progress)
+    focus, descriptors, pooled, contrasts = _describe_all(samples, backbone, fit_options.progress)
     folds, whole_groups = _assign_folds(samples, labels)
     groups = np.array([sample.group or f"\n{row}" for row, sample in enumerate(samples)])
     lessons = Lessons(descriptors, labels, groups, folds)
     left_out = left_out_estimates(lessons)
-    trust = fit_trust(lessons, pooled, left_out, backbone)
+    trust = fit_trust(lessons, pooled, contrasts, left_out, backbone)
     return Model(
         task="fill",
         method="backbone",
@@ -68,13 +75,14 @@ def load(model: Model | None, options: Any) -> Measure:
         raise InputError(f"{model.name}: lacks parts of a fill model; train it again") from None
 
     def measure(frames: Frames) -> Measurement:
-        features = backbone.features(frames[band].rgb8())
-        found = estimate(head, describe(features, focus))
-        distance = trust.distance(features.pooled)
+        look = look_at(frames[band], backbone)
+        found = estimate(head, describe(look.features, focus))
         values = {"level_pct": found.level_pct, "level_class": level_class(found.level_pct)}
-        if distance > trust.limit or found.bin_unclear:
-            reason = "unfamiliar" if distance > trust.limit else "bin_unclear"
-            return Measurement("uncertain", {**values, "confidence": 0.0}, reason)
+        if not trust.is_familiar(look):
+            return Measurement("uncertain", {**values, "confidence": 0.0}, "unfamiliar")
+        if found.bin_unclear:
+            return Measurement("uncertain", {**values, "confidence": 0.0}, "bin_unclear")
+        distance = trust.distance(look.features.pooled)
         confidence = trust.confidence(distance, no_bin=found.level_pct is None)
         return Measurement("ok", {**values, "confidence": confidence})
 
@@ -94,21 +102,21 @@ def _check_teachable(samples: Sequence[Sample], labels: Sequence[Span | None]) -
         )
 
 
-def _describe_all(
-    samples: Sequence[Sample], backbone: Backbone, progress: Progress
-) -> tuple[Array, Array, Array]:
-    """The focus, then each sample's descriptor and pooled features."""
+def _describe_all(samples: Sequence[Sample], backbone: Backbone, progress: Progress) -> list[Array]:
+    """The focus, then the samples' descriptors, pooled features and contrasts."""
     # Shuffled, so that the photos that set the focus come from the whole set.
     order = np.random.RandomState(0).permutation(len(samples))
-    photos: Iterator[Features] = (
-        backbone.features(sample.read_frames()[sample.bands[0]].rgb8())
+    looks = (
+        look_at(sample.read_frames()[sample.bands[0]], backbone)
         for sample in progress([samples[row] for row in order], "Reading photos")
     )
-    first = list(islice(photos, _FOCUS_PHOTOS))
-    focus = find_focus(first)
-    rows = [(describe(photo, focus), photo.pooled) for photo in chain(first, photos)]
-    descriptors, pooled = (np.stack(column)[order.argsort()] for column in zip(*rows, strict=True))
-    return focus, descriptors, pooled
+    first = list(islice(looks, _FOCUS_PHOTOS))
+    focus = find_focus([look.features for look in first])
+    rows = [
+        (describe(look.features, focus), look.features.pooled, look.contrast)
+        for look in chain(first, looks)
+    ]
+    return [focus, *(np.array(column)[order.argsort()] for column in zip(*rows, strict=True))]
 
 
 def _assign_folds(samples: Sequence[Sample], labels: Sequence[Span | None]) -> tuple[Array, bool]:
@@ -117,5 +125,5 @@ def _assign_folds(samples: Sequence[Sample], labels: Sequence[Span | None]) -> t
     masks = grouped_folds(samples)
     if masks and all(has_bin[~mask].any() for mask in masks):
         return np.argmax(masks, axis=0), True
-    log.warning("the bins are all of one group, so confidence will be too high; add another group")
-    return np.cumsum(has_bin) % FEWEST_BINS, False
+    log.warning("the bins are all of one group, so accuracy is unknown; add another group")
+    return folds_across_groups(labels), False

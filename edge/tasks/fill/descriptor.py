@@ -1,11 +1,27 @@
 """One vector a photo, taken mostly from where the scene changes: the contents, not the floor."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from edge.inference.backbones.features import Features
+from edge.inference.backbones.features import Backbone, Features
 from edge.inference.network import Floats
+from edge.optics.frame import Frame
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """What is kept of a photo."""
+
+    features: Features
+    # The standard deviation of its grey levels.
+    contrast: float
+
+
+def look_at(frame: Frame, backbone: Backbone) -> Look:
+    rgb8 = frame.rgb8()
+    return Look(backbone.features(rgb8), float(rgb8[::8, ::8].mean(axis=2).std()))
 
 
 def unit(vectors: Floats) -> Floats:

@@ -39,6 +39,11 @@ class Lessons:
         return Lessons(self.descriptors[chosen], labels, self.groups[chosen], self.folds[chosen])
 
 
+def folds_across_groups(labels: Sequence[Span | None]) -> Array:
+    """Deals the photos out in turn, so that every fold gets bins."""
+    return np.argsort([label is None for label in labels], kind="stable").argsort() % 10
+
+
 def estimate(head: Array, descriptor: Array) -> Estimate:
     level, empty, overfilled, no_bin = (descriptor @ head[:-1] + head[-1]).tolist()
     # A regression only nears the ends of the scale, so each end has an output of its own.
