@@ -47,7 +47,8 @@ def install_and_demo(source: str, url: str) -> None:
 def main() -> None:
     with TemporaryDirectory(prefix="perch-wheel-") as name:
         install_and_demo("wheel", build_wheel(Path(name)).as_uri())
-    install_and_demo("git", f"git+{CHECKOUT.as_uri()}")
+    # Older releases of pip refuse a named requirement whose URL has no host.
+    install_and_demo("git", CHECKOUT.as_uri().replace("file://", "git+file://localhost"))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ FRAMES_A_SEED = 20
 EPOCHS = 28
 BATCH = 32
 # Channels, stride and dilation. The last layer sees all of the bin.
-LAYERS = (12, 2, 1), (24, 2, 1), (40, 2, 1), (64, 2, 1), (64, 1, 1), (64, 1, 2), (16, 1, 1)
+LAYERS = (12, 2, 1), (24, 2, 1), (40, 2, 1), (64, 2, 1), (64, 1, 2), (64, 1, 3), (16, 1, 2)
 
 
 def photograph() -> tuple[Pixels, Pixels]:
@@ -55,10 +55,15 @@ def augment(photos: torch.Tensor) -> torch.Tensor:
     return (photos * ((1 + gains) / 255)).clamp(0, 1)
 
 
+def pool(maps: torch.Tensor) -> torch.Tensor:
+    """With random weights, so that the level can be read however a later head pools."""
+    patches = nn.functional.normalize(maps, dim=1)
+    weights = torch.rand_like(patches[:, :1]) ** 6
+    return 3 * (patches * weights).sum((2, 3)) / weights.sum((2, 3))
+
+
 def train(photos: Pixels, levels: Pixels) -> nn.Sequential:
-    """The head is thrown away. It is linear on the mean, so that any later head has easy work."""
-    backbone = make_backbone()
-    head = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(LAYERS[-1][0], 2))
+    backbone, head = make_backbone(), nn.Linear(LAYERS[-1][0], 2)
     network = nn.Sequential(backbone, head).to(memory_format=torch.channels_last)
     inputs, targets = torch.from_numpy(photos).permute(0, 3, 1, 2), torch.from_numpy(levels)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
@@ -67,7 +72,7 @@ def train(photos: Pixels, levels: Pixels) -> nn.Sequential:
     for epoch in range(EPOCHS):
         total = 0.0
         for rows in torch.randperm(len(inputs))[: steps * BATCH].split(BATCH):
-            level, presence = network(augment(inputs[rows])).T
+            level, presence = head(pool(backbone(augment(inputs[rows])))).T
             there = ~targets[rows].isnan()
             error = (level[there] / 2 + 0.5 - targets[rows][there]).abs().mean()
             loss = error + 0.5 * (presence - there.float()).square().mean()
