@@ -72,3 +72,15 @@ def test_quantizing_shrinks_a_graph_quietly_and_keeps_its_results(fully, capfd):
     np.testing.assert_allclose(run(small, batch)[0][0], expected, atol=0.06)
     assert len(small) < len(exact) / 3
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_u_net_with_a_classifier_survives_full_quantizing():
+    batch = noise(1, 8, 8, 4)
+    graph = Graph(batch.shape)
+    deep = graph.conv(graph.max_pool(graph.input), noise(4, 4, 3, 3) / 6, activation="relu")
+    joined = graph.concatenate([graph.input, graph.resize(deep, 8, 8)])
+    scores = graph.linear(graph.reshape(deep, (1, 64)), noise(5, 64) / 8, noise(5))
+    exact = graph.finish(graph.conv(joined, noise(3, 8, 1, 1) / 3), scores)
+    small = quantize_fully(exact, [batch])
+    for found, expected in zip(run(small, batch), run(exact, batch), strict=True):
+        np.testing.assert_allclose(found, expected, atol=0.1)

@@ -28,5 +28,5 @@ class Backbone:
         """Of the whole photo, stretched to the graph's input."""
         _, height, width, _ = self._network.input_shape
         resized = cv2.resize(rgb8, (width, height), interpolation=cv2.INTER_AREA)
-        maps, *token = self._network.run(resized[None].astype(np.float32) / 255)
+        maps, *token = self._network.run(np.divide(resized[None], 255, dtype=np.float32))
         return Features(maps[0], token[0].ravel() if token else maps[0].mean(axis=(0, 1)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ class Lessons:
     folds: Array
 
     def where(self, chosen: Array) -> "Lessons":
-        labels = [self.labels[row] for row in np.flatnonzero(chosen)]
+        labels = list(compress(self.labels, chosen))
         return Lessons(self.descriptors[chosen], labels, self.groups[chosen], self.folds[chosen])
 
 
