@@ -92,8 +92,9 @@ class Station:
                 return
             instrument, state = self._equipment.instrument, self._store.state(self.name)
             outcome = interpret(self.name, self.settings, instrument, state, measurement, moment)
-            entries = [outcome.reading, *outcome.events]
-            self._store.commit(entries, state=(self.name, outcome.state), photo=photo)
+            self._store.commit(
+                [outcome.reading, *outcome.events], state=(self.name, outcome.state), photo=photo
+            )
         self._newest = outcome.reading
         self._readings += 1
         for event in outcome.events:
