@@ -1,12 +1,17 @@
 """Wires the device's parts together."""
 
 import time
-from threading import Semaphore
+from collections.abc import Set
+from contextlib import ExitStack
+from threading import Lock
 
 from edge.cameras.feed import Feed
-from edge.errors import InputError
+from edge.config.section import unknown
+from edge.control import Control
+from edge.errors import InputError, PerchError
 from edge.formats.records import Values
 from edge.settings import Settings
+from edge.station.service import Device, Service
 from edge.station.station import Station
 from edge.store.store import Store
 from edge.uplink.uplink import Uplink
@@ -28,15 +33,17 @@ class Daemon:
         self.store = Store(device.data_dir, device.id, device.site, settings.storage)
         self._settings = settings.model_copy(update={"mqtt": None})
         self._cycles = cycles
-        self._stations_done = Semaphore(0)
+        self._applying = Lock()
         self._epoch_ns: int | None = None
         self._feeds: dict[str, Feed] = {}
         self._stations: dict[str, Station] = {}
+        self._services: dict[str, Service] = {}
         self._uplink: Uplink | None = None
+        self._control = Control(device.data_dir, self.obey)
         try:
             self.apply(settings)
         except BaseException:
-            self.store.close()
+            self.stop()
             raise
 
     def apply(self, settings: Settings) -> None:
@@ -52,20 +59,44 @@ class Daemon:
             stations = {
                 name: self._station_for(name, settings, feeds) for name in settings.stations
             }
+            self._swap_services(settings)
         except BaseException:
             _close_feeds(feeds, keep=self._feeds)
             raise
         self._settings = settings
-        self._swap(feeds, stations, uplink)
+        with self._applying:
+            self._swap(feeds, stations, uplink)
+
+    def obey(self, command: Values) -> Values:
+        """Pass a command to the service or the station that it is for. Raises PerchError."""
+        name = command.get("command")
+        for key, section in self._settings.services.items():
+            if name in section.COMMANDS:
+                return self._services[key].obey(command)
+        able = {key: s for key, s in self._stations.items() if name in s.settings.commands}
+        if not able:
+            raise InputError(unknown("command", name, sorted(self._settings.commands)))
+        if (station := able.get(str(command.get("station")))) is None:
+            raise InputError(f"{name} needs a 'station', one of: {', '.join(able)}")
+        return station.obey(command)
 
     def finish(self) -> None:
         """Wait for the last cycle of each station, and then for the broker."""
-        for _ in self._stations:
-            self._stations_done.acquire()
+        waited = None
+        while waited is not self._stations:
+            waited = self._stations
+            for station in waited.values():
+                station.wait()
+            # They may have stopped because others are taking their place.
+            with self._applying:
+                pass
         if self._uplink is not None:
             self._uplink.drain(DRAIN_TIMEOUT_S)
 
     def stop(self) -> None:
+        self._control.close()
+        for service in self._services.values():
+            service.stop()
         self._swap({}, {}, None)
         self.store.close()
 
@@ -75,7 +106,8 @@ class Daemon:
         if settings.mqtt is None:
             return None
         settings.mqtt.check()
-        return Uplink(settings.mqtt, self.store, self._health, self._valid_for_s, handlers={})
+        handlers = dict.fromkeys(settings.mqtt.accept_commands, self.obey)
+        return Uplink(settings.mqtt, self.store, self._health, self._valid_for_s, handlers)
 
     def _feed_for(self, name: str, settings: Settings) -> Feed:
         running = self._feeds.get(name)
@@ -89,9 +121,43 @@ class Daemon:
         if running and running.settings == wanted and running.feed is feed:
             return running
         try:
-            return Station(name, wanted, feed, self.store)
+            station = Station(name, wanted, feed, self.store, settings.device.data_dir)
         except InputError as error:
             raise InputError(f"stations.{name}: {error}") from None
+        if station.equipment.problem and running and running.equipment.instrument.loaded:
+            raise InputError(f"stations.{name}: {station.equipment.problem}")
+        return station
+
+    def _swap_services(self, settings: Settings) -> None:
+        """A new service may need its predecessor's port, so a failure means starting that anew."""
+        old, new = self._settings, settings
+        kept = {
+            key: service
+            for key, service in self._services.items()
+            if (old.services[key], old.stations) == (new.services.get(key), new.stations)
+        }
+        replaced = self._services.keys() - kept.keys()
+        wanted = self._build_services(new, new.services.keys() - kept.keys())
+        for key in replaced:
+            self._services[key].stop()
+        self._services = kept
+        try:
+            self._start_services(wanted)
+        except PerchError:
+            self._start_services(self._build_services(old, replaced))
+            raise
+
+    def _build_services(self, settings: Settings, keys: Set[str]) -> dict[str, Service]:
+        device = Device(settings.device.data_dir, self.store, settings.stations, self._health)
+        return {key: settings.services[key].build(device) for key in sorted(keys)}
+
+    def _start_services(self, services: dict[str, Service]) -> None:
+        with ExitStack() as started:
+            for service in services.values():
+                service.start()
+                started.callback(service.stop)
+            started.pop_all()
+        self._services |= services
 
     def _swap(
         self, feeds: dict[str, Feed], stations: dict[str, Station], uplink: Uplink | None
@@ -108,7 +174,7 @@ class Daemon:
         self._epoch_ns = self._epoch_ns or now_ns
         for name, station in stations.items():
             if self._stations.get(name) is not station:
-                station.start(self._epoch_ns, now_ns, self._cycles, self._stations_done.release)
+                station.start(self._epoch_ns, now_ns, self._cycles)
         self._feeds, self._stations = feeds, stations
 
         if uplink is not self._uplink:

@@ -9,6 +9,7 @@ from edge.config.reader import read_section
 from edge.config.section import Keys, LocalPath, Name, Section, unknown, wrong_keys
 from edge.formats.records import DEVICE_STATION
 from edge.mqtt.settings import MqttSettings
+from edge.station.service import ServiceSettings
 from edge.station.settings import AnyStationSettings
 from edge.store.settings import StorageSettings
 
@@ -26,8 +27,19 @@ class Settings(Section):
     mqtt: MqttSettings | None = None
     storage: StorageSettings = Field(default_factory=StorageSettings)
 
+    @property
+    def services(self) -> dict[str, ServiceSettings]:
+        return {key: section for key, section in self if isinstance(section, ServiceSettings)}
+
+    @property
+    def commands(self) -> set[str]:
+        return {
+            *(name for station in self.stations.values() for name in station.commands),
+            *(name for service in self.services.values() for name in service.COMMANDS),
+        }
+
     @model_validator(mode="after")
-    def _stations_fit_the_device(self) -> "Settings":
+    def _sections_fit_together(self) -> "Settings":
         problems: list[tuple[Keys, str]] = [
             (("stations", name, "camera"), unknown("camera", station.camera, self.cameras))
             for name, station in self.stations.items()
@@ -36,6 +48,13 @@ class Settings(Section):
         if DEVICE_STATION in self.stations:
             taken = "this name is kept for the device's own events; choose another"
             problems.append((("stations", DEVICE_STATION), taken))
+        for key, service in self.services.items():
+            problems += [((key, *keys), text) for keys, text in service.conflicts(self.stations)]
+        problems += [
+            (("mqtt", "accept_commands"), unknown("command", name, sorted(self.commands)))
+            for name in (self.mqtt.accept_commands if self.mqtt else ())
+            if name not in self.commands
+        ]
         if problems:
             raise wrong_keys(problems)
         return self

@@ -22,12 +22,14 @@ class Worker:
         self._calls: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
         self._overdue: Future[Any] | None = None
         # An executor's threads are joined at exit, which a stuck one would prevent.
-        Thread(target=self._serve, name=name, daemon=True).start()
+        self._thread = Thread(target=self._serve, name=name, daemon=True)
 
     def call(self, function: Callable[[], Result], timeout_s: float) -> Result:
         """Raises StalledError at the deadline, and at once while that call has not returned."""
         if self._overdue is not None and not self._overdue.done():
             raise StalledError("an earlier call has still not returned")
+        if self._thread.ident is None:
+            self._thread.start()
         future: Future[Result] = Future()
         self._calls.put((function, future))
         self._overdue = None if wait([future], timeout_s).done else future

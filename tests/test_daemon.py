@@ -8,7 +8,7 @@ from edge.errors import InputError
 from edge.optics.photos import list_photos, read_photo
 from edge.settings import read_settings
 from edge.tasks.instrument import Instrument
-from tests.rigs.broker import wait_until
+from tests.rigs.broker import Broker, Subscriber, wait_until
 from tests.rigs.device import pebbles, save_photos, stored, write_config
 
 BIN = "task: fill, every: 50ms"
@@ -100,3 +100,27 @@ def test_settings_that_cannot_work_leave_the_old_ones_running(folder):
         before = len(readings(folder, "bin"))
         wait_until(lambda: len(readings(folder, "bin")) > before + 2)
     assert readings(folder, "belt") == []
+
+
+def test_new_settings_do_not_trade_a_working_model_for_a_damaged_one(folder, size_model):
+    (folder / "cut.perch").write_bytes(size_model.read_bytes()[:200])
+    with daemon_of(folder, {"belt": f"{BELT}, model: {size_model}"}) as daemon:
+        damaged = read_settings(write_config(folder, {"belt": f"{BELT}, model: cut.perch"}))
+        with pytest.raises(InputError, match=r"cut\.perch"):
+            daemon.apply(damaged)
+
+
+def test_the_broker_can_give_only_the_commands_that_the_device_accepts(folder):
+    with Broker(folder / "broker") as broker, Subscriber(broker) as plant:
+        stations = {"bin": "task: fill, every: 1h"}
+        with daemon_of(folder, stations) as daemon:
+            for count, accepted in enumerate(["[]", "[trigger]"], 1):
+                mqtt = f"mqtt: {{url: '{broker.url}', accept_commands: {accepted}}}"
+                before = sum(status["online"] for status in plant.received("status"))
+                daemon.apply(read_settings(write_config(folder, stations, mqtt)))
+                wait_until(lambda n=before: sum(s["online"] for s in plant.received("status")) > n)
+                command = {"id": count, "command": "trigger", "station": "bin"}
+                plant.publish("perch/plant-a/press-3/commands", command)
+                replies = plant.wait_for("replies", count)
+    assert [reply["ok"] for reply in replies] == [False, True]
+    assert len(readings(folder, "bin")) == 2

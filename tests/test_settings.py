@@ -119,9 +119,10 @@ def test_a_mistake_names_its_line_and_cause(read, old, new, expected):
     assert f"device.yaml, {expected}" in str(error.value)
 
 
-def test_a_syntax_error_does_not_quote_a_password(read):
-    with pytest.raises(InputError, match="line 12") as error:
-        read(f"{VALID}mqtt:\n  url: mqtt://localhost\n  password: @hunter2\n")
+@pytest.mark.parametrize("typed", [" @hunter2", " *hunter2", " !hunter2 ", " &hunter2 ", "hunter2"])
+def test_a_mistyped_password_is_neither_dropped_nor_quoted(read, typed):
+    with pytest.raises(InputError, match="line 10") as error:
+        read(f"{VALID}mqtt: {{url: 'mqtt://localhost', username: me, password:{typed}}}\n")
     assert "hunter2" not in str(error.value)
 
 

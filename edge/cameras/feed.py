@@ -5,7 +5,7 @@ import time
 from threading import Lock
 
 from edge.cameras.protocol import CameraError, CameraSettings
-from edge.optics.frame import MAIN, Frame, Frames
+from edge.optics.frame import Frames
 from edge.worker import Worker
 
 _CLOSE_TIMEOUT_S = 0.2
@@ -22,7 +22,7 @@ class Feed:
         self._worker = Worker(f"camera {name}")
         self._lock = Lock()
         self._grabbed_ns = -1
-        self._newest: Frame | CameraError = CameraError("not grabbed yet")
+        self._newest: Frames | CameraError = CameraError("not grabbed yet")
 
     def frames_since(self, due_ns: int) -> Frames:
         """Frames taken at or after a monotonic time: stations that are due together share them.
@@ -35,7 +35,7 @@ class Feed:
                 self._newest = self._grab_or_error()
             if isinstance(self._newest, CameraError):
                 raise CameraError(f"camera {self._name}: {self._newest}", self._newest.reason)
-            return {MAIN: self._newest}
+            return self._newest
 
     def close(self) -> None:
         try:
@@ -44,7 +44,7 @@ class Feed:
             log.warning("camera %s did not close: %s", self._name, error)
         self._worker.close()
 
-    def _grab_or_error(self) -> Frame | CameraError:
+    def _grab_or_error(self) -> Frames | CameraError:
         try:
             return self._worker.call(self._grab, self.settings.timeout)
         except CameraError as error:
@@ -53,7 +53,7 @@ class Feed:
             # A stall, or whatever a vendor's library raises.
             return CameraError(str(error) or repr(error))
 
-    def _grab(self) -> Frame:
+    def _grab(self) -> Frames:
         try:
             if not self._is_open:
                 self._camera.open()

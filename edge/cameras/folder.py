@@ -6,13 +6,16 @@ from pathlib import Path
 from edge.cameras.protocol import Camera, CameraError, CameraSettings
 from edge.config.section import LocalPath
 from edge.errors import InputError
-from edge.optics.frame import Frame
+from edge.optics.frame import MAIN, Frames
 from edge.optics.photos import list_photos, read_photo
 
 
 class Settings(CameraSettings):
     path: LocalPath
     loop: bool = False
+
+    def warnings(self) -> list[str]:
+        return [] if self.path.exists() else [f"{self.path} is not there"]
 
     def build(self) -> Camera:
         return FolderCamera(self.path, self.loop)
@@ -31,11 +34,11 @@ class FolderCamera:
     def close(self) -> None:
         """There is nothing to release."""
 
-    def grab(self) -> Frame:
+    def grab(self) -> Frames:
         if not self._waiting:
             self._look_for_photos()
         try:
-            return read_photo(self._waiting.popleft())
+            return {MAIN: read_photo(self._waiting.popleft())}
         except InputError as error:
             raise CameraError(str(error), "unreadable") from None
 

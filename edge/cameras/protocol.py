@@ -4,7 +4,7 @@ from typing import Protocol
 
 from edge.config.section import Seconds, Section
 from edge.errors import PerchError
-from edge.optics.frame import Frame
+from edge.optics.frame import Frames
 
 
 class CameraError(PerchError):
@@ -20,8 +20,8 @@ class Camera(Protocol):
 
     def open(self) -> None: ...
 
-    def grab(self) -> Frame:
-        """A frame taken now. Raises CameraError."""
+    def grab(self) -> Frames:
+        """Frames taken now, by band or view; a plain camera's is named MAIN. Raises CameraError."""
 
     def close(self) -> None: ...
 
@@ -31,6 +31,10 @@ class CameraSettings(Section):
 
     driver: str
     timeout: Seconds = 10.0
+
+    def warnings(self) -> list[str]:
+        """What `perch check` can tell without touching the camera."""
+        return []
 
     def build(self) -> Camera:
         raise NotImplementedError

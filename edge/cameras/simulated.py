@@ -1,14 +1,15 @@
 """A camera that looks at a simulated scene, whose time starts at the first frame."""
 
 import time
+from collections.abc import Mapping
+from importlib import import_module
 from typing import Literal
 
 from pydantic import Field
 
 from edge.cameras.protocol import Camera, CameraSettings
-from edge.optics.frame import Frame
-from edge.simulation.belt import MM_PER_PX, Belt
-from edge.simulation.hall import Hall
+from edge.optics.frame import MAIN, Frame, Frames
+from edge.simulation.scene import Film
 
 
 class Settings(CameraSettings):
@@ -18,16 +19,14 @@ class Settings(CameraSettings):
     speed: float = Field(default=1, ge=0, le=10_000_000)
 
     def build(self) -> Camera:
-        if self.scene == "belt":
-            return SimulatedCamera(Belt(self.seed), self.speed, MM_PER_PX)
-        return SimulatedCamera(Hall(self.seed), self.speed, None)
+        film = import_module(f"edge.simulation.{self.scene}").film(self.seed)
+        return SimulatedCamera(film, self.speed)
 
 
 class SimulatedCamera:
-    def __init__(self, scene: Hall | Belt, speed: float, mm_per_px: float | None) -> None:
-        self._scene = scene
+    def __init__(self, film: Film, speed: float) -> None:
+        self._film = film
         self._speed = speed
-        self._mm_per_px = mm_per_px
         self._started: float | None = None
 
     def open(self) -> None:
@@ -36,9 +35,10 @@ class SimulatedCamera:
     def close(self) -> None:
         """There is nothing to release."""
 
-    def grab(self) -> Frame:
+    def grab(self) -> Frames:
         now = time.monotonic()
         if self._started is None:
             self._started = now
-        shot = self._scene.shoot((now - self._started) * self._speed)
-        return Frame(shot.pixels, self._mm_per_px)
+        shot = self._film.shoot((now - self._started) * self._speed)
+        bands = shot if isinstance(shot, Mapping) else {MAIN: shot}
+        return {band: Frame(pixels, self._film.mm_per_px) for band, pixels in bands.items()}

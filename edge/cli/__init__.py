@@ -3,23 +3,24 @@
 import logging
 import sys
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import click
 
 from edge import __version__
+from edge.cli import commands
 from edge.errors import PerchError
 
-# Each is a module of this package, with a click command named `command`.
-COMMANDS = ("demo", "check", "run", "records", "train", "evaluate", "measure")
+COMMANDS = [module.name for module in iter_modules(commands.__path__)]
 
 
 class _Commands(click.Group):
     def list_commands(self, context: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return COMMANDS
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
-        return import_module(f"edge.cli.{name}").command if name in COMMANDS else None
+        return import_module(f"edge.cli.commands.{name}").command if name in COMMANDS else None
 
     def invoke(self, context: click.Context) -> Any:
         try:

@@ -20,6 +20,15 @@ def echo_table(figures: Mapping[str, Any]) -> None:
         click.echo(f"  {name:<{width}}  {_short(figure)}")
 
 
+def echo_rows(title: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    lines = [headings, *([_short(row.get(heading)) for heading in headings] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    click.echo(f"\n{title}:")
+    for line in lines:
+        click.echo(f"  {'  '.join(map(str.ljust, line, widths))}".rstrip())
+
+
 def summary(status: str, reason: str | None, values: Mapping[str, Any]) -> str:
     """A reading on one line. Lists and curves are left to --json."""
     plain = (f"{k}={_short(v)}" for k, v in values.items() if not isinstance(v, dict | list))

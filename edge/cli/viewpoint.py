@@ -1,12 +1,14 @@
 """How photos are to be seen: by a station's settings, by flags, or by both."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from edge.cli.options import pairs
 from edge.config.reader import explain
 from edge.config.section import Section, unknown
 from edge.errors import InputError
@@ -22,12 +24,18 @@ class Viewpoint:
 
 
 def read_viewpoint(
-    task: Task, config: Path | None, station: str | None, mm_per_px: float | None, **flags: Any
+    task: Task,
+    config: Path | None,
+    station: str | None,
+    mm_per_px: float | None,
+    keys: Sequence[str],
+    **flags: Any,
 ) -> Viewpoint:
     """Flags win over the station's settings. Raises InputError."""
     if mm_per_px is not None and not 0 < mm_per_px < math.inf:
         raise InputError(f"--mm-per-px: {mm_per_px:g} is no scale; give a number above 0")
-    given = _task_options(task, {key: flag for key, flag in flags.items() if flag is not None})
+    flagged = {key: flag for key, flag in flags.items() if flag is not None}
+    given = _task_options(task, pairs(keys), flagged)
     if config is None and station is None:
         return Viewpoint(Geometry(mm_per_px=mm_per_px), given)
     if config is None or station is None:
@@ -46,12 +54,14 @@ def read_viewpoint(
     return Viewpoint(geometry, settings.model_copy(update=overrides), settings.method)
 
 
-def _task_options(task: Task, flags: dict[str, Any]) -> Section:
+def _task_options(task: Task, keys: dict[str, str], flags: dict[str, Any]) -> Section:
     try:
-        return task.options.model_validate(flags)
+        return task.options.model_validate(keys | flags)
     except ValidationError as error:
         detail = error.errors()[0]
-        key = str(detail["loc"][0])
+        key = str(detail["loc"][0]) if detail["loc"] else ""
+        if key not in flags:
+            raise InputError(f"--set {key}: {explain(detail)}") from None
         known = key in task.options.model_fields
         problem = explain(detail) if known else f"does not apply to {task.name}; leave it out"
-        raise InputError(f"--{key.replace('_', '-')}: {problem}") from None
+        raise InputError(f"--{key.removesuffix('_mm')}: {problem}") from None

@@ -1,5 +1,6 @@
 """Reads a YAML file into a section, with the line of every mistake."""
 
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -74,8 +75,9 @@ class _Document:
             began, found = error.context_mark, error.problem_mark
             line = found.line + 1 if found else 1
             context = f" ({error.context} from line {began.line + 1})" if began else ""
+            problem = re.sub(r"'[^']{3,}'$", "", error.problem or "").strip()
             raise InputError(
-                f"{self._path}, line {line}: {error.problem}{context}; "
+                f"{self._path}, line {line}: {problem}{context}; "
                 "indent with spaces, and put quotes round text with special characters"
             ) from None
         except yaml.YAMLError:
@@ -88,6 +90,11 @@ class _Document:
         if len(self._lines) > _MOST_NODES or len(keys) > _MOST_DEPTH:
             raise InputError(f"{self._path}: expands to too many values; use fewer aliases")
         if isinstance(node, yaml.ScalarNode):
+            swallowed = (
+                not (node.value or node.style) and node.end_mark.index > node.start_mark.index
+            )
+            if swallowed or node.tag.startswith("!"):
+                raise InputError(self.locate(keys, "starts with ! or &; put it in quotes"))
             return None if node.style is None and node.value in ("", "~", "null") else node.value
         if isinstance(node, yaml.SequenceNode):
             return [self._plain(item, (*keys, index)) for index, item in enumerate(node.value)]
@@ -95,6 +102,10 @@ class _Document:
         for key_node, value_node in node.value:
             if not isinstance(key_node, yaml.ScalarNode):
                 raise InputError(self.locate(keys, _NEEDS_MAPPING))
+            if ":" in key_node.value:
+                # What follows the colon may be a password.
+                name = key_node.value.partition(":")[0]
+                raise InputError(self.locate(keys, f"'{name}:' needs a space after its colon"))
             here = (*keys, key_node.value)
             first_line = self._lines.get(here)
             self._lines[here] = key_node.start_mark.line + 1

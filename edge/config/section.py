@@ -4,6 +4,7 @@ Scalars arrive as the text that was typed. Only the schema gives them a type.
 """
 
 import difflib
+import os
 import re
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
@@ -99,7 +100,8 @@ def _check_name(name: str) -> str:
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    return (info.context or {}).get("folder", Path()) / path.expanduser()
+    # Path.expanduser raises on a name such as "~frames".
+    return (info.context or {}).get("folder", Path()) / os.path.expanduser(path)  # noqa: PTH111
 
 
 Name = Annotated[str, AfterValidator(_check_name)]

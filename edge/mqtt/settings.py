@@ -29,6 +29,8 @@ class MqttSettings(Section):
     latest: bool = True
     retain: bool = True
     heartbeat: Seconds = 30
+    # Commands are not signed, so each must be allowed on the device itself.
+    accept_commands: tuple[str, ...] = ()
 
     @property
     def host(self) -> str:

@@ -44,5 +44,9 @@ class Frame:
 Frames = Mapping[str, Frame]
 
 
+def first_frame(frames: Frames) -> Frame:
+    return next(iter(frames.values()))
+
+
 def to_8_bits(pixels: Pixels) -> Pixels:
     return pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels, alpha=1 / 257)

@@ -1,11 +1,15 @@
 """Photos on disk, to frames and back."""
 
+import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+import simplejpeg
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from edge.errors import InputError
 from edge.optics.frame import Frame, Pixels, to_8_bits
@@ -14,6 +18,8 @@ MAX_PIXELS = 100_000_000
 SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
+_JPEG = ("JPEG", "MPO")
+_JPEG_DAMAGE = re.compile("premature end|bad huffman|instead of RST", re.IGNORECASE)
 
 # Both libraries would report on standard error what we raise as one line.
 Image.MAX_IMAGE_PIXELS = None
@@ -28,7 +34,7 @@ def list_photos(folder: Path) -> list[Path]:
         for path in folder.rglob("*")
         if path.suffix.lower() in SUFFIXES
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.name.lower().endswith(".mask.png")
+        and not path.name.lower().endswith((".mask.png", ".overlay.jpg"))
         and not path.is_dir()
     )
     if not photos:
@@ -41,21 +47,42 @@ def list_photos(folder: Path) -> list[Path]:
 
 def read_photo(path: Path) -> Frame:
     """Decode a photo upright, at full depth, without its alpha. Raises InputError."""
-    pixels = _decode(path)
+    with _opened(path) as header:
+        header.verify()
+        content = np.fromfile(path, np.uint8)
+        if header.format in _JPEG:
+            _check_jpeg(content)
+        pixels = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+        if pixels is None:
+            raise ValueError
     if pixels.dtype not in (np.uint8, np.uint16):
         raise InputError(f"{path}: has {pixels.dtype} pixels; save it with 8 or 16 bits")
+    if _has_twelve_bits(pixels):
+        pixels <<= 4
     return Frame(pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
 
 
 def read_mask(path: Path) -> Pixels:
     """Decode a mask as one integer a pixel, with 0 for the background. Raises InputError."""
-    pixels = _decode(path).astype(np.int32)
-    if pixels.ndim == 2:
-        return pixels
-    if (pixels == pixels[..., :1]).all():
-        return pixels[..., 0]
-    # Labelling tools paint each object in a colour of its own.
-    return pixels[..., 0] << 16 | pixels[..., 1] << 8 | pixels[..., 2]
+    with _opened(path) as image:
+        if image.format in _JPEG:
+            raise InputError(f"{path}: JPEG smears a mask's numbers; export it as PNG")
+        upright = ImageOps.exif_transpose(image)
+        # A palette image gives its indices, whatever colours they are shown in.
+        numbers = np.asarray(upright).astype(np.int32)
+    if numbers.ndim == 2:
+        return numbers
+    colours = numbers[..., : 3 if numbers.shape[2] >= 3 else 1]
+    if upright.has_transparency_data:
+        colours = colours * (numbers[..., -1:] > 0)
+    if (colours == colours[..., :1]).all():
+        numbers = colours[..., 0]
+    else:
+        # Labelling tools paint each object in a colour of its own.
+        numbers = colours[..., 0] << 16 | colours[..., 1] << 8 | colours[..., 2]
+    if numbers.all() and (colours == 255).all(axis=2).any():
+        raise InputError(f"{path}: has white and no black; make the mask's background black")
+    return numbers
 
 
 def encode_jpeg(frame: Frame, quality: int = 90) -> bytes:
@@ -65,23 +92,36 @@ def encode_jpeg(frame: Frame, quality: int = 90) -> bytes:
     return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
-def _decode(path: Path) -> Pixels:
-    damaged = f"{path}: the image is damaged or cut short; copy or save it again"
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    """The image, not yet decoded. Damage that the block meets is raised as InputError too."""
     try:
-        with Image.open(path, formats=_FORMATS) as header:
-            width, height = header.size
+        with Image.open(path, formats=_FORMATS) as image:
+            width, height = image.size
             if width * height > MAX_PIXELS:
                 raise InputError(
                     f"{path}: {width}x{height} is over the limit of 100 megapixels; scale it down"
                 )
-            header.verify()
-        content = np.fromfile(path, np.uint8)
+            yield image
     except UnidentifiedImageError:
         raise InputError(f"{path}: not an image that Perch reads; save it as JPEG or PNG") from None
-    except (OSError, SyntaxError, ValueError) as error:
-        cause = getattr(error, "strerror", None)
-        raise InputError(f"{path}: {cause}; check the path" if cause else damaged) from None
-    pixels = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-    if pixels is None:
-        raise InputError(damaged)
-    return pixels
+    except (OSError, SyntaxError, ValueError, cv2.error) as error:
+        if cause := getattr(error, "strerror", None):
+            raise InputError(f"{path}: {cause}; check the path") from None
+        raise InputError(f"{path}: the image is damaged or cut short; copy it again") from None
+
+
+def _check_jpeg(content: Pixels) -> None:
+    try:
+        simplejpeg.decode_jpeg(content, "GRAY", min_height=1, min_width=1, strict=True)
+    except ValueError as warning:
+        # Phones and webcams draw other warnings with sound photos.
+        if _JPEG_DAMAGE.search(str(warning)):
+            raise
+
+
+def _has_twelve_bits(pixels: Pixels) -> bool:
+    """Industrial cameras save 10 or 12 bits unscaled. A dark photo made from 8 bits is not one."""
+    if pixels.dtype != np.uint16 or not 256 <= pixels.max() < 4096:
+        return False
+    return bool((pixels % 257).any() and (pixels % 256).any())

@@ -9,7 +9,7 @@ from edge.simulation.canvas import Canvas, Viewpoint, rectangle
 from edge.simulation.exposure import expose
 from edge.simulation.light import WEEK, daylight
 from edge.simulation.pieces import Pieces, lumps, mix, scatter
-from edge.simulation.scene import Shot
+from edge.simulation.scene import Film, Shot
 from edge.simulation.textures import Array, clouds, painted_steel, scratches, stain
 
 MM_PER_PX = 1.0
@@ -102,3 +102,8 @@ def _conveyor(seed: int) -> Array:
         bolts = lumps(rng, np.full(len(places), 0.014))
         canvas.pieces(scatter(rng, bolts, places, np.zeros(len(places)), _FINISHES[:2]))
     return canvas.layers
+
+
+def film(seed: int) -> Film:
+    belt = Belt(seed)
+    return Film(lambda seconds: belt.shoot(seconds).pixels, MM_PER_PX)

@@ -11,7 +11,7 @@ from edge.simulation.canvas import Canvas, Viewpoint, rectangle
 from edge.simulation.exposure import expose
 from edge.simulation.light import daylight
 from edge.simulation.pieces import offcuts, scatter
-from edge.simulation.scene import Shot
+from edge.simulation.scene import Film, Shot
 from edge.simulation.stays import BinTruth, bin_at
 from edge.simulation.textures import Array, clouds, concrete, stain
 
@@ -77,3 +77,8 @@ def _floor(seed: int) -> Array:
         places = rng.normal((x, -0.2, 0.005), (0.65, 0.65, 0), (len(dropped), 3))
         canvas.pieces(scatter(rng, dropped, places, np.zeros(len(dropped)), scrap.finishes))
     return canvas.layers
+
+
+def film(seed: int) -> Film:
+    hall = Hall(seed)
+    return Film(lambda seconds: hall.shoot(seconds).pixels)

@@ -1,6 +1,6 @@
 """What every scene provides."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -15,3 +15,12 @@ class Shot(Generic[Truth]):
 
     pixels: Array
     truth: Mapping[str, Truth]
+
+
+@dataclass(frozen=True)
+class Film:
+    """A scene for the `simulated` camera. A scene's module gives one from `film(seed)`."""
+
+    # From seconds of simulated time to one photo, or to one for each band or view.
+    shoot: Callable[[float], Array | Mapping[str, Array]]
+    mm_per_px: float | None = None

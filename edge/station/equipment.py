@@ -37,6 +37,8 @@ class Equipment:
         self._settings = settings
         self._stamp = self._model_stamp()
         self.instrument = _without_model(settings)
+        # Why the model's file is not the one in use.
+        self.problem: str | None = None
         if settings.model is None:
             self.instrument = load_station_instrument(settings)
         else:
@@ -52,7 +54,9 @@ class Equipment:
         # A damaged model must not stop an unattended device's other stations.
         try:
             self.instrument = load_station_instrument(self._settings)
+            self.problem = None
         except (PerchError, OSError) as error:
+            self.problem = str(error)
             log.error("station %s: %s", self._station, error)
 
     def _model_stamp(self) -> tuple[int, ...] | None:

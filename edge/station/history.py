@@ -8,7 +8,7 @@ from edge.formats.records import Event, Reading, Values
 from edge.station import alarms
 from edge.station.settings import StationSettings
 from edge.tasks.instrument import Instrument
-from edge.tasks.protocol import Measurement, Tracked
+from edge.tasks.protocol import Measurement, Task, Tracked
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def interpret(
     moment: Moment,
 ) -> Outcome:
     task = instrument.task
-    tracked = Tracked(state["tracker"] if state.get("task") == task.name else {})
+    tracked = Tracked(_tracker_state(task, state))
     if measurement.status == "ok":
         try:
             tracked = task.track(settings, tracked.state, measurement, moment)
@@ -58,3 +58,16 @@ def interpret(
         [Event(station, moment, name, details) for name, details in events],
         {"task": task.name, "tracker": tracked.state, "alarms": after},
     )
+
+
+def obey_task_command(
+    station: str, settings: StationSettings, task: Task, state: Values, command: Values, at: Moment
+) -> tuple[Values, list[Event], Values]:
+    """The answer, the events and the next state. Raises InputError."""
+    tracked = task.commands[command["command"]](settings, _tracker_state(task, state), command, at)
+    events = [Event(station, at, name, details) for name, details in tracked.events]
+    return tracked.values, events, {**state, "task": task.name, "tracker": tracked.state}
+
+
+def _tracker_state(task: Task, state: Values) -> Values:
+    return state["tracker"] if state.get("task") == task.name else {}

@@ -5,26 +5,26 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from edge.config.section import LocalPath, Name, Seconds, Section, chosen_by, unknown
-from edge.optics.geometry import Geometry, Region
+from edge.config.section import LocalPath, Name, Seconds, chosen_by, unknown
+from edge.station.view import ViewSettings
 from edge.tasks.registry import TASKS, find_task
 
+TRIGGER = "trigger"
 
-class StationSettings(Section):
+
+class StationSettings(ViewSettings):
     title: str | None = Field(None, max_length=200)
     task: str
     method: str | None = None
     camera: Name
     model: LocalPath | None = None
     every: Seconds
-    region: Region | None = None
-    mm_per_px: float | None = Field(None, gt=0)
     blind_after: int = Field(3, ge=1)
     timeout: Seconds = 120.0
 
     @property
-    def geometry(self) -> Geometry:
-        return Geometry(self.region, self.mm_per_px)
+    def commands(self) -> tuple[str, ...]:
+        return TRIGGER, *self.COMMANDS, *find_task(self.task).commands
 
 
 @cache

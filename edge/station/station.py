@@ -1,24 +1,24 @@
 """A station's cycle, on its own thread: grab, measure, commit."""
 
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Sequence
 from itertools import islice
+from pathlib import Path
 from threading import Event, Lock, Thread
 
 from edge import clock
 from edge.cameras.feed import Feed
-from edge.cameras.protocol import CameraError
-from edge.errors import InputError
+from edge.errors import PerchError
+from edge.formats import records
 from edge.formats.records import Reading, Values
-from edge.optics.frame import Frames
-from edge.optics.photos import encode_jpeg
 from edge.station.equipment import Equipment
-from edge.station.history import interpret
+from edge.station.evidence import Evidence
+from edge.station.history import interpret, obey_task_command
+from edge.station.observer import Observer
 from edge.station.schedule import Schedule
-from edge.station.settings import StationSettings
+from edge.station.settings import TRIGGER, StationSettings
 from edge.store.store import Store
-from edge.tasks.protocol import Measurement
-from edge.worker import StalledError, Worker
 
 log = logging.getLogger(__name__)
 
@@ -26,38 +26,50 @@ log = logging.getLogger(__name__)
 class Station:
     """Building one loads its instrument, and raises PerchError if its settings cannot work."""
 
-    def __init__(self, name: str, settings: StationSettings, feed: Feed, store: Store) -> None:
+    def __init__(
+        self, name: str, settings: StationSettings, feed: Feed, store: Store, data_dir: Path
+    ) -> None:
         self.name = name
         self.settings = settings
         self.feed = feed
         self._store = store
-        self._equipment = Equipment(name, settings)
+        folder = data_dir / "stations" / name
+        self._observer = Observer(name, settings, feed, folder)
+        self._evidence = Evidence(folder)
         self._stopping = Event()
+        # Cycles and commands take turns.
+        self._turn = Lock()
         self._commit_lock = Lock()
         self._retired = False
         self._newest: Reading | None = None
         self._readings = 0
-        self._problem: str | None = None
 
-    def start(
-        self, epoch_ns: int, first_ns: int, cycles: int | None, on_done: Callable[[], None]
-    ) -> None:
-        """Measure at `first_ns`, then on the timer. `on_done` is called after the last cycle."""
+    @property
+    def equipment(self) -> Equipment:
+        return self._observer.equipment
+
+    def start(self, epoch_ns: int, first_ns: int, cycles: int | None) -> None:
+        """Measure at `first_ns`, then on the timer, until `cycles` readings are made."""
         self._schedule = Schedule(self.settings.every, epoch_ns)
-        self._worker = Worker(f"measure {self.name}")
         ticks = islice(self._schedule.ticks(first_ns, self._stopping.wait), cycles)
 
         def run() -> None:
             for due_ns in ticks:
                 try:
-                    self._cycle(due_ns)
-                except Exception:
-                    log.exception("station %s: a reading could not be committed", self.name)
-            self._worker.close()
-            on_done()
+                    with self._turn:
+                        self._cycle(due_ns)
+                except Exception as error:
+                    # Health must not go on showing the last good reading.
+                    self._newest = None
+                    trace = None if isinstance(error, PerchError) else error
+                    log.error("station %s: %s", self.name, error, exc_info=trace)
 
         self._thread = Thread(target=run, name=f"station {self.name}", daemon=True)
         self._thread.start()
+
+    def wait(self) -> None:
+        """Wait until the station has made its last reading, or was stopped."""
+        self._thread.join()
 
     def stop(self) -> None:
         """Begin no further cycle."""
@@ -68,6 +80,25 @@ class Station:
         self._thread.join(timeout_s)
         with self._commit_lock:
             self._retired = True
+        self._observer.close()
+
+    def obey(self, command: Values) -> Values:
+        """Answer one of the settings' `commands`, between two readings. Raises PerchError."""
+        name, instrument = command["command"], self.equipment.instrument
+        with self._turn:
+            if name == TRIGGER:
+                return {"record": self._cycle(time.monotonic_ns())}
+            state = self._store.state(self.name)
+            if name in self._observer.view.commands:
+                frames = self.feed.frames_since(time.monotonic_ns())
+                answer = self._observer.view.commands[name](command, frames, instrument)
+                events = [records.Event(self.name, clock.now(), name, answer)]
+            else:
+                answer, events, state = obey_task_command(
+                    self.name, self.settings, instrument.task, state, command, clock.now()
+                )
+            self._commit(events, state, None)
+            return answer
 
     def health(self) -> Values:
         newest = self._newest
@@ -83,48 +114,25 @@ class Station:
             "skipped": self._schedule.skipped,
         }
 
-    def _cycle(self, due_ns: int) -> None:
+    def _cycle(self, due_ns: int) -> Values:
         moment = clock.now()
-        frames, measurement = self._observe(due_ns)
-        photo = encode_jpeg(next(iter(frames.values()))) if frames else None
-        with self._commit_lock:
-            if self._retired:
-                return
-            instrument, state = self._equipment.instrument, self._store.state(self.name)
-            outcome = interpret(self.name, self.settings, instrument, state, measurement, moment)
-            self._store.commit(
-                [outcome.reading, *outcome.events], state=(self.name, outcome.state), photo=photo
-            )
+        frames, measurement = self._observer.observe(due_ns)
+        instrument, state = self.equipment.instrument, self._store.state(self.name)
+        photo = self._evidence.photo(instrument.task, frames, measurement)
+        outcome = interpret(self.name, self.settings, instrument, state, measurement, moment)
+        record, *_ = self._commit([outcome.reading, *outcome.events], outcome.state, photo)
         self._newest = outcome.reading
         self._readings += 1
-        for event in outcome.events:
-            log.info("station %s: %s", self.name, event.event)
+        return record
 
-    def _observe(self, due_ns: int) -> tuple[Frames, Measurement]:
-        """Every failure becomes an invalid measurement: silence must never mean all is well."""
-        try:
-            grabbed = self.feed.frames_since(due_ns)
-            frames = {band: self.settings.geometry.apply(frame) for band, frame in grabbed.items()}
-        except CameraError as error:
-            return {}, self._invalid(error.reason, error)
-        except InputError as error:
-            return {}, self._invalid("bad_region", error)
-        try:
-            measurement = self._worker.call(lambda: self._measure(frames), self.settings.timeout)
-        except Exception as error:
-            reason = "stalled" if isinstance(error, StalledError) else "failed"
-            return frames, self._invalid(reason, error)
-        self._problem = None
-        return frames, measurement
-
-    def _measure(self, frames: Frames) -> Measurement:
-        self._equipment.refresh()
-        return self._equipment.instrument.measure(frames)
-
-    def _invalid(self, reason: str, error: Exception) -> Measurement:
-        # A fault that lasts a month is logged once.
-        if (problem := f"{reason}: {error}") != self._problem:
-            self._problem = problem
-            trace = error if reason == "failed" else None
-            log.warning("station %s: %s", self.name, problem, exc_info=trace)
-        return Measurement("invalid", reason=reason)
+    def _commit(
+        self, entries: Sequence[Reading | records.Event], state: Values, photo: bytes | None
+    ) -> list[Values]:
+        with self._commit_lock:
+            if self._retired:
+                raise PerchError("the station was stopped before it could commit")
+            committed = self._store.commit(entries, state=(self.name, state), photo=photo)
+        for record in committed:
+            if record["kind"] == "event":
+                log.info("station %s: %s", self.name, record["event"])
+        return committed

@@ -31,7 +31,8 @@ class Store:
         self._subscribers: list[Callable[[Sequence[Values]], object]] = []
         try:
             with ExitStack() as opened:
-                data_dir.mkdir(parents=True, exist_ok=True)
+                # Photos can show people.
+                data_dir.mkdir(0o750, parents=True, exist_ok=True)
                 opened.callback(os.close, _lock_folder(data_dir))
                 tend_reserve(data_dir, settings)
                 self._database = opened.enter_context(
@@ -98,7 +99,10 @@ class Store:
 
     def subscribe(self, callback: Callable[[Sequence[Values]], object]) -> None:
         """Call `callback` with the records of each commit, on the thread that made it."""
-        self._subscribers.append(callback)
+        self._subscribers = [*self._subscribers, callback]
+
+    def unsubscribe(self, callback: Callable[[Sequence[Values]], object]) -> None:
+        self._subscribers = [other for other in self._subscribers if other != callback]
 
     def latest(self) -> dict[str, Values]:
         """The newest reading of each station, from before a restart too."""

@@ -8,7 +8,7 @@ from edge.clock import Moment
 from edge.config.section import Section
 from edge.formats.records import Status, Values
 from edge.inference.model import Model
-from edge.optics.frame import Frames
+from edge.optics.frame import Frames, Pixels, first_frame
 from edge.tasks.sample import Sample
 
 Item = TypeVar("Item")
@@ -73,7 +73,26 @@ class FitOptions:
     options: Any
     backbone: str | None = None
     fusion: str | None = None
+    start_from: Model | None = None
+    features: tuple[str, ...] | None = None
+    epochs: int | None = None
     progress: Progress = no_progress
+    # Shows the user a table, by its title and rows, such as of labels that look wrong.
+    show_table: Callable[[str, Sequence[Values]], object] = lambda title, rows: None
+
+
+# The fields of FitOptions that only some methods use.
+FIT_FLAGS = ("backbone", "fusion", "start_from", "features", "epochs")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A measurement beside its label. Classes are named; sizes are given as text."""
+
+    truth: str
+    found: str
+    # How far off, in the task's `miss_unit`; 0 or 1 for classes that have no order.
+    miss: float
 
 
 # Keeps no state between calls.
@@ -82,11 +101,16 @@ Measure = Callable[[Frames], Measurement]
 # From the options, the last state (JSON, empty at first) and an `ok` measurement.
 Track = Callable[[Any, Values, Measurement, Moment], Tracked]
 
+# From the options, the last state and the command. `values` is the answer. Raises InputError.
+Obey = Callable[[Any, Values, Values, Moment], Tracked]
+
 
 class Method(Protocol):
     """A module that does a task in one way."""
 
     NEEDS_MODEL: bool
+    # Of FIT_FLAGS.
+    USES_FLAGS: tuple[str, ...]
 
     def fit(self, samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         """Raises InputError where the samples cannot teach it."""
@@ -109,5 +133,17 @@ class Task:
     score: Callable[[Sequence[Sample], Sequence[Measurement]], dict[str, Any]]
     alarms: Callable[[Any], Sequence[AlarmRule]] = lambda options: ()
     track: Track = lambda options, state, measurement, moment: Tracked()
+    # What the plant can tell a station's tracker, by the command's name.
+    commands: Mapping[str, Obey] = field(default_factory=dict)
+    # An 8-bit RGB picture of a measurement that has values, for overlays and reports.
+    draw: Callable[[Frames, Measurement], Pixels] = lambda frames, _: first_frame(frames).rgb8()
+    # Whether that picture is kept as evidence, in place of the plain photo.
+    draws_evidence: bool = False
+    # For reports, from a sample and its measurement, which has values but no detail.
+    compare: Callable[[Sample, Measurement], Comparison] | None = None
+    # None where `compare` gives classes that have no order.
+    miss_unit: str | None = None
+    # Whether `compare` gives classes, for a confusion matrix.
+    has_classes: bool = True
     # Whether frames must carry mm_per_px, with this model or with none.
     needs_scale: Callable[[Model | None], bool] = lambda model: False

@@ -45,7 +45,8 @@ class Commands:
                 self.replies.append(reply(command, replay(command)))
             elif not isinstance(name, str) or name not in self._handlers:
                 known = ", ".join(["replay", *self._handlers])
-                raise InputError(f"unknown command; 'command' must be one of: {known}")
+                cure = "mqtt.accept_commands allows others"
+                raise InputError(f"unknown command; 'command' must be one of: {known}; {cure}")
             elif self._waiting.qsize() >= _MAX_WAITING:
                 raise PerchError("too many commands are waiting; ask again later")
             else:

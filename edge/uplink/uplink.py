@@ -44,8 +44,7 @@ class Uplink:
         self._settled_seq: float = store.span().sent_seq
 
     def start(self) -> None:
-        bell = self._link.bell
-        self._store.subscribe(lambda _: bell.ring())
+        self._store.subscribe(self._on_commit)
         self._commands.start()
         self._link.start()
 
@@ -57,8 +56,12 @@ class Uplink:
             return self._progress.wait_for(lambda: self._settled_seq >= last_seq, timeout_s)
 
     def stop(self) -> None:
+        self._store.unsubscribe(self._on_commit)
         self._commands.stop()
         self._link.stop(_STOP_TIMEOUT_S)
+
+    def _on_commit(self, _: object) -> None:
+        self._link.bell.ring()
 
     def _serve(self, connection: Connection) -> None:
         session = Session(

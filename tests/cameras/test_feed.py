@@ -37,7 +37,7 @@ def scripted_feed(grab, calls):
             calls.append("close")
 
         def grab(self):
-            return Frame(shades(grab())[0])
+            return {MAIN: Frame(shades(grab())[0])}
 
     class Settings(CameraSettings):
         def build(self):

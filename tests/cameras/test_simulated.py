@@ -14,16 +14,16 @@ def build(**keys):
 
 
 def test_by_default_it_shows_the_hall():
-    assert np.array_equal(build().grab().pixels, Hall(0).shoot(0).pixels)
+    assert np.array_equal(build().grab()["main"].pixels, Hall(0).shoot(0).pixels)
 
 
 def test_time_starts_at_the_first_frame_runs_fast_and_outlasts_a_reopening(monkeypatch):
     monkeypatch.setattr(simulated, "time", SimpleNamespace(monotonic=iter([100, 102]).__next__))
     camera = build(scene="belt", seed="7", speed="60")
-    camera.grab()
+    camera.grab()["main"]
     camera.close()
     camera.open()
-    frame = camera.grab()
+    frame = camera.grab()["main"]
     assert np.array_equal(frame.pixels, Belt(7).shoot(120).pixels)
     assert frame.mm_per_px == 1
 

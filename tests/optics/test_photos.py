@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from edge.errors import InputError
+from edge.optics.frame import Frame
 from edge.optics.photos import encode_jpeg, list_photos, read_mask, read_photo
 
 RGB = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
@@ -80,3 +81,33 @@ def test_a_mask_in_colours_has_a_number_a_colour(tmp_path):
     background, red, green, red_again = read_mask(tmp_path / "mask.png")[0]
     assert background == 0
     assert 0 != red == red_again != green != 0
+
+
+@pytest.mark.parametrize("tail", [bytes(5000), b"\xff\xd9"], ids=["zeroed", "closed"])
+def test_a_jpeg_that_decoders_would_paint_over_is_refused(tmp_path, tail):
+    content = encode_jpeg(Frame(RGB))
+    (tmp_path / "cut.jpg").write_bytes(content[: len(content) * 2 // 3] + tail)
+    with pytest.raises(InputError, match="damaged"):
+        read_photo(tmp_path / "cut.jpg")
+
+
+def test_twelve_bits_are_scaled_and_a_dark_photo_stays_dark(tmp_path):
+    grey = RGB[..., 0].astype(np.uint16)
+    cv2.imwrite(str(tmp_path / "twelve.png"), grey * 16)
+    cv2.imwrite(str(tmp_path / "dark.png"), grey // 20 * 257)
+    assert np.array_equal(read_photo(tmp_path / "twelve.png").pixels >> 8, grey)
+    assert np.array_equal(read_photo(tmp_path / "dark.png").pixels >> 8, grey // 20)
+
+
+def test_a_palette_mask_gives_its_indices(tmp_path):
+    mask = Image.fromarray(np.array([[0, 1, 2]], np.uint8))
+    mask.putpalette([68, 1, 84, 0, 0, 0, 255, 0, 0])
+    mask.save(tmp_path / "mask.png")
+    assert read_mask(tmp_path / "mask.png").tolist() == [[0, 1, 2]]
+
+
+@pytest.mark.parametrize(("name", "expected"), [("m.jpg", "as PNG"), ("m.png", "background black")])
+def test_a_mask_that_would_be_misread_is_refused(tmp_path, name, expected):
+    Image.fromarray(np.array([[[255, 255, 255], [255, 0, 0]]], np.uint8)).save(tmp_path / name)
+    with pytest.raises(InputError, match=expected):
+        read_mask(tmp_path / name)

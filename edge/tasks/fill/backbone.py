@@ -30,6 +30,7 @@ from edge.tasks.protocol import FitOptions, Measure, Measurement, Progress
 from edge.tasks.sample import Sample
 
 NEEDS_MODEL = True
+USES_FLAGS = ("backbone",)
 FEWEST_BINS = 5
 
 # Only this many photos have their patches in memory at once.
@@ -96,6 +97,8 @@ def _check_teachable(samples: Sequence[Sample], labels: Sequence[Span | None]) -
             f"fill needs at least {FEWEST_BINS} photos of a bin, at 2 or more levels, and this set "
             f"has {len(levels)} at {len(set(levels))}; label more photos"
         )
+    if max(levels) <= 1.1:
+        raise samples[0].error("the labels look like fractions; write percentages, 35 for 0.35")
     if len(bands := samples[0].bands) > 1:
         raise samples[0].error(
             f"fill reads one band; choose one of {', '.join(bands)} with --bands"

@@ -23,6 +23,7 @@ from edge.tasks.size.relief import Relief, make_relief
 from edge.tasks.size.selection import choose_calibration
 
 NEEDS_MODEL = False
+USES_FLAGS = ()
 
 # How deep a minimum must be to count as a particle; a fit chooses among _DEPTHS.
 DEFAULT_DEPTH = 19

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from edge.cli import options
-from edge.cli.output import echo_json, echo_table, progress
+from edge.cli.output import echo_json, echo_rows, echo_table, progress
 from edge.errors import InputError
 
 
@@ -18,7 +18,18 @@ from edge.errors import InputError
     metavar="NAME",
     help="dinov2-small (the default), mobilenetv2, or a folder with the weights of either.",
 )
-@click.option("--bands", metavar="A,B", help="Use only these file_<band> columns.")
+@click.option(
+    "--bands",
+    metavar="A,B",
+    callback=options.comma_list,
+    help="Use only these file_<band> columns.",
+)
+@click.option("--fusion", type=click.Choice(["early", "late"]), help="How bands are combined.")
+@click.option("--start-from", type=options.PATH, help="Another station's model, to carry over.")
+@click.option(
+    "--features", metavar="A,B", callback=options.comma_list, help="Size: the calibration's inputs."
+)
+@click.option("--epochs", type=click.IntRange(min=1), help="Passes, when fine-tuning.")
 @options.viewpoint
 @options.as_json
 def command(
@@ -27,7 +38,11 @@ def command(
     out: Path,
     method: str | None,
     backbone: str | None,
-    bands: str | None,
+    bands: tuple[str, ...] | None,
+    fusion: str | None,
+    start_from: Path | None,
+    features: tuple[str, ...] | None,
+    epochs: int | None,
     as_json: bool,
     **flags: Any,
 ) -> None:
@@ -36,25 +51,37 @@ def command(
     FOLDER holds labels.csv, or one sub-folder a label.
     """
     from edge.cli.viewpoint import read_viewpoint
-    from edge.inference.model_file import write_model
+    from edge.inference.model_file import read_model, write_model
     from edge.tasks.protocol import FitOptions
-    from edge.tasks.registry import default_method, find_method, find_task
+    from edge.tasks.registry import find_task
     from edge.training.dataset import read_dataset
+    from edge.training.fitting import fit_model
 
     task = find_task(task_name)
     if out.is_dir() or out.suffix.lower() != ".perch":
         raise InputError(f"--out: {out} must be a file whose name ends in .perch")
     viewpoint = read_viewpoint(task, **flags)
-    fit = find_method(task, method or viewpoint.method or default_method(task)).fit
-    chosen_bands = [band.strip().lower() for band in bands.split(",")] if bands else None
-    samples = read_dataset(folder, viewpoint.geometry, chosen_bands)
+    samples = read_dataset(folder, viewpoint.geometry, bands)
     out.parent.mkdir(parents=True, exist_ok=True)
-    model = fit(samples, FitOptions(viewpoint.options, backbone=backbone, progress=progress))
+    tables: dict[str, Any] = {}
+    fit_options = FitOptions(
+        viewpoint.options,
+        backbone=backbone,
+        fusion=fusion,
+        start_from=read_model(start_from) if start_from else None,
+        features=features,
+        epochs=epochs,
+        progress=progress,
+        show_table=tables.__setitem__,
+    )
+    model = fit_model(task, method or viewpoint.method, samples, fit_options)
     write_model(model, out)
     if as_json:
         trained = {"model": str(out), "task": task.name, "method": model.method}
-        echo_json({**trained, "n": len(samples), "accuracy": model.accuracy})
+        echo_json({**trained, "n": len(samples), "accuracy": model.accuracy, "tables": tables})
     else:
         click.echo(f"{out}: {task.name}, method {model.method}, from {len(samples)} samples")
         click.echo("On groups left out:" if model.accuracy else "Too few groups to leave one out.")
         echo_table(model.accuracy)
+        for title, rows in tables.items():
+            echo_rows(title, rows)

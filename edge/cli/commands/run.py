@@ -1,3 +1,4 @@
+import ctypes
 import logging
 import os
 import resource
@@ -11,6 +12,8 @@ import click
 
 from edge.cli import options
 from edge.errors import InputError, PerchError
+
+_M_ARENA_MAX = -8
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +33,8 @@ def command(config: Path, cycles: int | None) -> None:
     stops = (signal.SIGTERM, signal.SIGINT)
     signals: SimpleQueue[int] = SimpleQueue()
     signal.signal(signal.SIGHUP, lambda number, _: signals.put(number))
+    # An allocator arena for each thread would keep a few frames' worth of freed memory in each.
+    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     # Until the stations run there is nothing to finish, and loading can take seconds.
     for stop in stops:
         signal.signal(stop, lambda *_: os._exit(0))
@@ -56,8 +61,9 @@ def command(config: Path, cycles: int | None) -> None:
         try:
             daemon.apply(read_settings(config))
             log.info("%s applied", config)
-        except PerchError as error:
-            log.error("%s\nthe settings stay as they were", error)
+        except Exception as error:
+            trace = None if isinstance(error, PerchError) else error
+            log.error("%s\nthe settings stay as they were", error, exc_info=trace)
     daemon.stop()
     # A thread that is stuck in native code could crash or stall the interpreter's own exit.
     sys.stderr.flush()

@@ -16,7 +16,12 @@ def command(config: Path, as_json: bool) -> None:
     from edge.station.equipment import load_station_instrument
 
     settings = read_settings(config)
-    problems, warnings = [], []
+    problems = []
+    warnings = [
+        f"cameras.{name}: {warning}"
+        for name, camera in settings.cameras.items()
+        for warning in camera.warnings()
+    ]
     for name, station in settings.stations.items():
         try:
             instrument = load_station_instrument(station)

@@ -1,0 +1,74 @@
+"""From a camera's frames to a measurement. Every failure becomes an invalid one."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from edge.cameras.feed import Feed
+from edge.cameras.protocol import CameraError
+from edge.errors import InputError
+from edge.optics.frame import Frames
+from edge.station.equipment import Equipment
+from edge.station.settings import StationSettings
+from edge.station.view import Sight, View
+from edge.tasks.protocol import Measurement
+from edge.worker import StalledError, Worker
+
+log = logging.getLogger(__name__)
+
+
+class Observer:
+    """Silence must never mean that all is well, so `observe` raises nothing."""
+
+    def __init__(self, name: str, settings: StationSettings, feed: Feed, folder: Path) -> None:
+        self.equipment = Equipment(name, settings)
+        self.view = View(settings, feed.settings, folder)
+        self._name = name
+        self._feed = feed
+        self._timeout_s = settings.timeout
+        self._worker = Worker(f"measure {name}")
+        self._problem: str | None = None
+
+    def observe(self, due_ns: int) -> tuple[Frames, Measurement]:
+        """The region's frames, as far as they could be had, and their measurement."""
+        try:
+            grabbed = self._feed.frames_since(due_ns)
+            self._worker.call(self.equipment.refresh, self._timeout_s)
+            sight = self.view.look(grabbed, self.equipment.instrument)
+        except Exception as error:
+            reason = "bad_region" if isinstance(error, InputError) else _reason(error)
+            return {}, self._invalid(reason, error)
+        try:
+            measurement = self._worker.call(lambda: self._measure(sight), self._timeout_s)
+        except Exception as error:
+            return sight.frames, self._invalid(_reason(error), error)
+        self._problem = None
+        return sight.frames, measurement
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def _measure(self, sight: Sight) -> Measurement:
+        if sight.status == "invalid":
+            return Measurement("invalid", reason=sight.reason)
+        measurement = self.equipment.instrument.measure(sight.frames)
+        if measurement.status == "invalid":
+            return measurement
+        measurement = replace(measurement, values={**measurement.values, **sight.values})
+        if sight.status == "ok":
+            return measurement
+        return replace(measurement, status=sight.status, reason=sight.reason)
+
+    def _invalid(self, reason: str, error: Exception) -> Measurement:
+        # A fault that lasts a month is logged once.
+        if (problem := f"{reason}: {error}") != self._problem:
+            self._problem = problem
+            trace = error if reason == "failed" else None
+            log.warning("station %s: %s", self._name, problem, exc_info=trace)
+        return Measurement("invalid", reason=reason)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, CameraError):
+        return error.reason
+    return "stalled" if isinstance(error, StalledError) else "failed"

@@ -1,0 +1,23 @@
+"""From labelled samples to a model."""
+
+import logging
+from collections.abc import Sequence
+
+from edge.inference.model import Model
+from edge.tasks.protocol import FIT_FLAGS, FitOptions, Task
+from edge.tasks.registry import default_method, find_method
+from edge.tasks.sample import Sample
+
+log = logging.getLogger(__name__)
+
+
+def fit_model(
+    task: Task, method: str | None, samples: Sequence[Sample], fit_options: FitOptions
+) -> Model:
+    """Raises InputError where the samples cannot teach the method."""
+    method = method or default_method(task)
+    module = find_method(task, method)
+    for flag in FIT_FLAGS:
+        if getattr(fit_options, flag) is not None and flag not in module.USES_FLAGS:
+            log.warning("warning: method %s makes no use of --%s", method, flag.replace("_", "-"))
+    return module.fit(samples, fit_options)
