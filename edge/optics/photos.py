@@ -58,7 +58,7 @@ def read_photo(path: Path) -> Frame:
     if pixels.dtype not in (np.uint8, np.uint16):
         raise InputError(f"{path}: has {pixels.dtype} pixels; save it with 8 or 16 bits")
     if _has_twelve_bits(pixels):
-        pixels <<= 4
+        pixels = pixels * 16
     return Frame(pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
 
 
