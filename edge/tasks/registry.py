@@ -10,6 +10,8 @@ from edge.tasks.protocol import Method, Task
 TASKS = {
     "fill": "edge.tasks.fill",
     "size": "edge.tasks.size",
+    "defect": "edge.tasks.defect",
+    "sort": "edge.tasks.sort",
 }
 
 
