@@ -38,7 +38,7 @@ class Network:
 
 
 _loaded: weakref.WeakValueDictionary[bytes, Network] = weakref.WeakValueDictionary()
-_loading = threading.Lock()
+_loading = threading.RLock()
 
 
 def load_network(graph: bytes) -> Network:
@@ -47,6 +47,11 @@ def load_network(graph: bytes) -> Network:
     with _loading:
         network = _loaded.get(key)
         if network is None:
-            with without_greeting():
-                network = _loaded[key] = Network(graph)
+            network = _loaded[key] = own_network(graph)
         return network
+
+
+def own_network(graph: bytes) -> Network:
+    """A network that is not shared, and so runs beside the others. Raises InputError."""
+    with _loading, without_greeting():
+        return Network(graph)

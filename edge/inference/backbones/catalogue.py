@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module, resources
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from edge.config.section import unknown
 from edge.errors import InputError, PerchError
+from edge.inference.cache import cache_folder
 from edge.inference.model import Model
 from edge.inference.model_file import read_model, write_model
 
@@ -88,7 +88,7 @@ def find_backbone(choice: str | None, size: tuple[int, int] = (224, 224)) -> Bac
 
 def _converted(name: str, weights: Path | None, width: int, height: int) -> bytes:
     source = PRETRAINED[name]
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "perch"
+    folder = cache_folder()
     cached = folder / f"{name}-{source.sha256[:8]}-{width}x{height}-{_CONVERSION}.perch"
     # Kept as a model file for its hashes: a damaged one is simply made again.
     with suppress(InputError):

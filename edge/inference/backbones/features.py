@@ -1,5 +1,7 @@
 """Runs a backbone's graph on a photo."""
 
+import hashlib
+from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.inference.network import Floats, load_network
+from edge.inference.cache import ArrayCache, cache_folder
+from edge.inference.network import Floats, Network, load_network, own_network
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,39 @@ class Backbone:
     def features(self, rgb8: NDArray[Any]) -> Features:
         """Of the whole photo, stretched to the graph's input."""
         _, height, width, _ = self._network.input_shape
-        resized = cv2.resize(rgb8, (width, height), interpolation=cv2.INTER_AREA)
-        maps, *token = self._network.run(np.divide(resized[None], 255, dtype=np.float32))
-        return Features(maps[0], token[0].ravel() if token else maps[0].mean(axis=(0, 1)))
+        return self._features_of(cv2.resize(rgb8, (width, height), interpolation=cv2.INTER_AREA))
+
+    def _features_of(self, resized: NDArray[Any]) -> Features:
+        return _run(self._network, resized)
+
+
+class FittingBackbone(Backbone):
+    """Runs in several threads at once, and keeps features on disk for the next fit.
+
+    They are rounded to 16 bits, so that a fit is the same with the cache and without it.
+    """
+
+    def __init__(self, graph: bytes) -> None:
+        super().__init__(graph)
+        self._graph = graph
+        self._graph_hash = hashlib.sha256(graph).digest()
+        self._cache = ArrayCache(cache_folder() / "features")
+        self._idle = deque([self._network])
+
+    def _features_of(self, resized: NDArray[Any]) -> Features:
+        key = hashlib.sha256(self._graph_hash + resized.tobytes()).hexdigest()
+        arrays = self._cache.get(key)
+        if not arrays:
+            try:
+                network = self._idle.pop()
+            except IndexError:
+                network = own_network(self._graph)
+            arrays = {k: v.astype(np.float16) for k, v in vars(_run(network, resized)).items()}
+            self._idle.append(network)
+            self._cache.put(key, arrays)
+        return Features(**{name: array.astype(np.float32) for name, array in arrays.items()})
+
+
+def _run(network: Network, resized: NDArray[Any]) -> Features:
+    maps, *token = network.run(np.divide(resized[None], 255, dtype=np.float32))
+    return Features(maps[0], token[0].ravel() if token else maps[0].mean(axis=(0, 1)))
