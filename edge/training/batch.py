@@ -1,13 +1,11 @@
 """Measures many photos, in order, on all cores."""
 
 import logging
-import os
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from edge.errors import InputError
+from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frame
 from edge.optics.photos import encode_jpeg
 from edge.tasks.instrument import Instrument
@@ -15,9 +13,6 @@ from edge.tasks.protocol import Measurement
 from edge.tasks.sample import Sample
 
 UNREADABLE = Measurement("invalid", reason="unreadable")
-
-# Each worker holds a decoded photo, which can take hundreds of megabytes.
-_WORKERS = min(4, len(os.sched_getaffinity(0)))
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +34,4 @@ def measure_all(
             overlays[sample].write_bytes(encode_jpeg(picture))
         return measurement
 
-    with ThreadPoolExecutor(_WORKERS) as pool:
-        running: deque[Future[Measurement]] = deque()
-        for sample in samples:
-            running.append(pool.submit(measure, sample))
-            if len(running) > _WORKERS:
-                yield running.popleft().result()
-        for future in running:
-            yield future.result()
+    return on_all_cores(measure, samples)
