@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import Field, model_validator
 
+from edge.arm.settings import ArmSettings
 from edge.cameras.registry import AnyCameraSettings
 from edge.config.reader import read_section
 from edge.config.section import Keys, LocalPath, Name, Section, unknown, wrong_keys
@@ -25,6 +26,7 @@ class Settings(Section):
     cameras: dict[Name, AnyCameraSettings] = Field(default_factory=dict)
     stations: dict[Name, AnyStationSettings] = Field(default_factory=dict)
     mqtt: MqttSettings | None = None
+    arm: ArmSettings | None = None
     storage: StorageSettings = Field(default_factory=StorageSettings)
 
     @property
