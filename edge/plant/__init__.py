@@ -1,0 +1,1 @@
+"""What the plant reads from a device, and what it tells it."""

@@ -1,0 +1,120 @@
+"""The sections `modbus`, `opcua`, `metrics` and `context` of device.yaml."""
+
+import ipaddress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Annotated, NamedTuple
+
+from pydantic import AfterValidator, Field, PlainValidator, model_validator
+
+from edge.config.section import Keys, LocalPath, Name, unknown, wrong_keys
+from edge.errors import PerchError
+from edge.station.service import Device, Service, ServiceSettings
+from edge.station.settings import StationSettings
+from edge.tasks.registry import find_task
+
+MAX_CONTEXT_KEYS = 16
+
+_LOOPBACK = "127.0.0.1"
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def _parse_address(given: object) -> Address:
+    host, _, port = str(given).strip().rpartition(":")
+    try:
+        ip = ipaddress.ip_address(_LOOPBACK if host in ("", "localhost") else host.strip("[]"))
+        if 0 < int(port) < 2**16:
+            return Address(str(ip), int(port))
+    except ValueError:
+        pass
+    raise ValueError(f"'{given}' needs an IP address and a port, such as {_LOOPBACK}:5020")
+
+
+def _check_topic(topic: str) -> str:
+    if not 0 < len(topic) <= 256 or not topic.isprintable() or {*topic} & {*"+#"}:
+        raise ValueError("needs one topic of at most 256 characters, without + or #")
+    return topic
+
+
+Listen = Annotated[Address, PlainValidator(_parse_address)]
+
+
+class ModbusSettings(ServiceSettings):
+    listen: Listen = Address(_LOOPBACK, 5020)
+    # By station, the entries of its tables that get a register, each as `value.key`.
+    entries: dict[Name, tuple[str, ...]] = Field(default_factory=dict)
+
+    def conflicts(self, stations: Mapping[str, StationSettings]) -> Iterable[tuple[Keys, str]]:
+        for name, entries in self.entries.items():
+            if name not in stations:
+                yield ("entries", name), unknown("station", name, stations)
+                continue
+            tables = [v.name for v in find_task(stations[name].task).values if v.type == "object"]
+            for entry in entries:
+                table, _, key = entry.partition(".")
+                if table not in tables:
+                    yield ("entries", name), unknown("table", table, tables)
+                elif not key:
+                    yield ("entries", name), f"'{entry}' needs a key, as in {table}.KEY"
+
+    def build(self, device: Device) -> Service:
+        from edge.plant.modbus import ModbusServer
+
+        return ModbusServer(self, device)
+
+
+class OpcUaSettings(ServiceSettings):
+    listen: Listen = Address(_LOOPBACK, 4840)
+    trusted_clients: tuple[LocalPath, ...] | None = None
+    allow_plaintext: bool = False
+
+    @model_validator(mode="after")
+    def _check_together(self) -> "OpcUaSettings":
+        if self.allow_plaintext and self.trusted_clients is not None:
+            problem = "would let in clients that are not in trusted_clients; remove one of the two"
+            raise wrong_keys([(("allow_plaintext",), problem)])
+        return self
+
+    def build(self, device: Device) -> Service:
+        with _needing_extra("opcua"):
+            from edge.plant.opcua import OpcUaServer
+        return OpcUaServer(self, device)
+
+
+class MetricsSettings(ServiceSettings):
+    listen: Listen = Address(_LOOPBACK, 9464)
+
+    def build(self, device: Device) -> Service:
+        with _needing_extra("metrics"):
+            from edge.plant.metrics import MetricsServer
+        return MetricsServer(self, device)
+
+
+class ContextSettings(ServiceSettings):
+    COMMANDS = ("context",)
+
+    topics: dict[Name, Annotated[str, AfterValidator(_check_topic)]] = Field(
+        default_factory=dict, max_length=MAX_CONTEXT_KEYS
+    )
+
+    def build(self, device: Device) -> Service:
+        from edge.plant.context import Context
+
+        return Context(self, device)
+
+
+@contextmanager
+def _needing_extra(section: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise PerchError(
+            f"{section}: needs {error.name}; run: pip install 'perch-edge[{section}]'"
+        ) from None
