@@ -10,6 +10,7 @@ from edge.config.reader import read_section
 from edge.config.section import Keys, LocalPath, Name, Section, unknown, wrong_keys
 from edge.formats.records import DEVICE_STATION
 from edge.mqtt.settings import MqttSettings
+from edge.plant.settings import ContextSettings, MetricsSettings, ModbusSettings, OpcUaSettings
 from edge.station.service import ServiceSettings
 from edge.station.settings import AnyStationSettings
 from edge.store.settings import StorageSettings
@@ -26,6 +27,10 @@ class Settings(Section):
     cameras: dict[Name, AnyCameraSettings] = Field(default_factory=dict)
     stations: dict[Name, AnyStationSettings] = Field(default_factory=dict)
     mqtt: MqttSettings | None = None
+    modbus: ModbusSettings | None = None
+    opcua: OpcUaSettings | None = None
+    metrics: MetricsSettings | None = None
+    context: ContextSettings | None = None
     arm: ArmSettings | None = None
     storage: StorageSettings = Field(default_factory=StorageSettings)
 
@@ -50,6 +55,8 @@ class Settings(Section):
         if DEVICE_STATION in self.stations:
             taken = "this name is kept for the device's own events; choose another"
             problems.append((("stations", DEVICE_STATION), taken))
+        if self.context and self.context.topics and self.mqtt is None:
+            problems.append((("context", "topics"), "needs a broker: add the section 'mqtt'"))
         for key, service in self.services.items():
             problems += [((key, *keys), text) for keys, text in service.conflicts(self.stations)]
         problems += [

@@ -7,18 +7,20 @@ from typing import ClassVar, Protocol
 
 from edge.config.section import Keys, Section
 from edge.formats.records import Values
+from edge.mqtt.settings import MqttSettings
 from edge.station.settings import StationSettings
 from edge.store.store import Store
 
 
 @dataclass(frozen=True)
 class Device:
-    """What a service may use. It is built anew when its section or any station changes."""
+    """What a service may use. It is built anew when its section, `mqtt` or a station changes."""
 
     data_dir: Path
     store: Store
     stations: Mapping[str, StationSettings]
     health: Callable[[], Values]
+    mqtt: MqttSettings | None = None
 
 
 class Service(Protocol):
