@@ -20,8 +20,6 @@ DRAIN_TIMEOUT_S = 10.0
 
 # With the uplink's own limit, this keeps a stop within two seconds.
 _LAST_READING_S = 0.8
-# One late reading does not make the last one stale.
-_VALID_FOR_PERIODS = 2.5
 
 
 class Daemon:
@@ -134,7 +132,8 @@ class Daemon:
         kept = {
             key: service
             for key, service in self._services.items()
-            if (old.services[key], old.stations) == (new.services.get(key), new.stations)
+            if old.services[key] == new.services.get(key)
+            and (old.stations, old.mqtt) == (new.stations, new.mqtt)
         }
         replaced = self._services.keys() - kept.keys()
         wanted = self._build_services(new, new.services.keys() - kept.keys())
@@ -148,7 +147,9 @@ class Daemon:
             raise
 
     def _build_services(self, settings: Settings, keys: Set[str]) -> dict[str, Service]:
-        device = Device(settings.device.data_dir, self.store, settings.stations, self._health)
+        device = Device(
+            settings.device.data_dir, self.store, settings.stations, self._health, settings.mqtt
+        )
         return {key: settings.services[key].build(device) for key in sorted(keys)}
 
     def _start_services(self, services: dict[str, Service]) -> None:
@@ -188,8 +189,7 @@ class Daemon:
         return {"stations": {name: station.health() for name, station in self._stations.items()}}
 
     def _valid_for_s(self, name: str) -> float:
-        # `latest` goes out at most once a second.
-        return _VALID_FOR_PERIODS * max(self._settings.stations[name].every, 1.0)
+        return self._settings.stations[name].valid_for_s
 
 
 def _close_feeds(feeds: dict[str, Feed], keep: dict[str, Feed]) -> None:

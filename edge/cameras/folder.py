@@ -1,12 +1,13 @@
 """A camera that plays the photos of a folder, in the order of their names."""
 
+import time
 from collections import deque
 from pathlib import Path
 
-from edge.cameras.protocol import Camera, CameraError, CameraSettings
+from edge.cameras.protocol import Camera, CameraError, CameraSettings, Capture
 from edge.config.section import LocalPath
 from edge.errors import InputError
-from edge.optics.frame import MAIN, Frames
+from edge.optics.frame import MAIN
 from edge.optics.photos import list_photos, read_photo
 
 
@@ -14,10 +15,14 @@ class Settings(CameraSettings):
     path: LocalPath
     loop: bool = False
 
+    @property
+    def identity(self) -> str:
+        return f"folder {self.path.resolve()}"
+
     def warnings(self) -> list[str]:
         return [] if self.path.exists() else [f"{self.path} is not there"]
 
-    def build(self) -> Camera:
+    def build(self, name: str) -> Camera:
         return FolderCamera(self.path, self.loop)
 
 
@@ -28,17 +33,15 @@ class FolderCamera:
         self._waiting: deque[Path] = deque()
         self._played: set[Path] = set()
 
-    def open(self) -> None:
-        """There is nothing to acquire, and the place in the folder outlasts a reopening."""
-
     def close(self) -> None:
         """There is nothing to release."""
 
-    def grab(self) -> Frames:
+    def grab(self) -> Capture:
+        taken_ns = time.monotonic_ns()
         if not self._waiting:
             self._look_for_photos()
         try:
-            return {MAIN: read_photo(self._waiting.popleft())}
+            return Capture({MAIN: read_photo(self._waiting.popleft())}, taken_ns)
         except InputError as error:
             raise CameraError(str(error), "unreadable") from None
 

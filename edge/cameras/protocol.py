@@ -1,29 +1,42 @@
 """What every camera driver provides."""
 
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from edge.config.section import Seconds, Section
 from edge.errors import PerchError
+from edge.formats.records import Values
 from edge.optics.frame import Frames
+
+NO_FRAME = "no_frame"
 
 
 class CameraError(PerchError):
     """No frame could be had. `reason` goes into the invalid reading."""
 
-    def __init__(self, message: str, reason: str = "no_frame") -> None:
+    def __init__(self, message: str, reason: str = NO_FRAME) -> None:
         super().__init__(message)
         self.reason = reason
 
 
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """Frames by band or view; a plain camera's is named MAIN. `values` join the reading's."""
+
+    frames: Frames
+    # On the monotonic clock.
+    taken_ns: int
+    values: Values = field(default_factory=dict)
+
+
 class Camera(Protocol):
-    """Building one opens nothing. All three calls come from the camera's own thread."""
+    """Building one opens nothing: its first grab does."""
 
-    def open(self) -> None: ...
+    def grab(self) -> Capture:
+        """Frames taken after this call began. Raises CameraError."""
 
-    def grab(self) -> Frames:
-        """Frames taken now, by band or view; a plain camera's is named MAIN. Raises CameraError."""
-
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Returns within 0.2 s, even while a grab is under way."""
 
 
 class CameraSettings(Section):
@@ -32,9 +45,23 @@ class CameraSettings(Section):
     driver: str
     timeout: Seconds = 10.0
 
+    @property
+    def identity(self) -> str:
+        """Which physical camera this is, whatever its exposure and name. Holds no password."""
+        return self.driver
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it is a device, which can fail while nobody asks it for a frame."""
+        return False
+
+    @property
+    def longest_grab_s(self) -> float:
+        return self.timeout
+
     def warnings(self) -> list[str]:
         """What `perch check` can tell without touching the camera."""
         return []
 
-    def build(self) -> Camera:
+    def build(self, name: str) -> Camera:
         raise NotImplementedError

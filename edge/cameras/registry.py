@@ -8,6 +8,7 @@ from edge.config.section import chosen_by
 
 DRIVERS = {
     "folder": "edge.cameras.folder",
+    "rig": "edge.cameras.rig",
     "simulated": "edge.cameras.simulated",
 }
 

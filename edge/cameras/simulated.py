@@ -7,18 +7,22 @@ from typing import Literal
 
 from pydantic import Field
 
-from edge.cameras.protocol import Camera, CameraSettings
-from edge.optics.frame import MAIN, Frame, Frames
+from edge.cameras.protocol import Camera, CameraSettings, Capture
+from edge.optics.frame import MAIN, Frame
 from edge.simulation.scene import Film
 
 
 class Settings(CameraSettings):
-    scene: Literal["hall", "belt"] = "hall"
+    scene: Literal["hall", "belt", "panels", "parts"] = "hall"
     seed: int = Field(default=0, ge=0)
     # Simulated seconds in a real one.
     speed: float = Field(default=1, ge=0, le=10_000_000)
 
-    def build(self) -> Camera:
+    @property
+    def identity(self) -> str:
+        return f"simulated {self.scene}"
+
+    def build(self, name: str) -> Camera:
         film = import_module(f"edge.simulation.{self.scene}").film(self.seed)
         return SimulatedCamera(film, self.speed)
 
@@ -27,18 +31,16 @@ class SimulatedCamera:
     def __init__(self, film: Film, speed: float) -> None:
         self._film = film
         self._speed = speed
-        self._started: float | None = None
-
-    def open(self) -> None:
-        """There is nothing to acquire, and the scene's time outlasts a reopening."""
+        self._started_ns: int | None = None
 
     def close(self) -> None:
         """There is nothing to release."""
 
-    def grab(self) -> Frames:
-        now = time.monotonic()
-        if self._started is None:
-            self._started = now
-        shot = self._film.shoot((now - self._started) * self._speed)
+    def grab(self) -> Capture:
+        now_ns = time.monotonic_ns()
+        if self._started_ns is None:
+            self._started_ns = now_ns
+        shot = self._film.shoot((now_ns - self._started_ns) / 1e9 * self._speed)
         bands = shot if isinstance(shot, Mapping) else {MAIN: shot}
-        return {band: Frame(pixels, self._film.mm_per_px) for band, pixels in bands.items()}
+        frames = {band: Frame(pixels, self._film.mm_per_px) for band, pixels in bands.items()}
+        return Capture(frames, now_ns)

@@ -1,11 +1,11 @@
 """From a camera's frames to a measurement. Every failure becomes an invalid one."""
 
 import logging
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edge.cameras.feed import Feed
-from edge.cameras.protocol import CameraError
+from edge.cameras.protocol import CameraError, Capture
 from edge.errors import InputError
 from edge.optics.frame import Frames
 from edge.station.equipment import Equipment
@@ -17,8 +17,25 @@ from edge.worker import StalledError, Worker
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Cue:
+    """A reading that is due, at a monotonic time. Without a capture, the camera is asked."""
+
+    due_ns: int
+    capture: Capture | None = None
+
+
+@dataclass(frozen=True)
+class Observation:
+    """The region's frames, as far as they could be had, and their measurement."""
+
+    taken_ns: int
+    frames: Frames
+    measurement: Measurement
+
+
 class Observer:
-    """Silence must never mean that all is well, so `observe` raises nothing."""
+    """Silence must never mean that all is well, so its calls raise nothing."""
 
     def __init__(self, name: str, settings: StationSettings, feed: Feed, folder: Path) -> None:
         self.equipment = Equipment(name, settings)
@@ -29,24 +46,34 @@ class Observer:
         self._worker = Worker(f"measure {name}")
         self._problem: str | None = None
 
-    def observe(self, due_ns: int) -> tuple[Frames, Measurement]:
-        """The region's frames, as far as they could be had, and their measurement."""
+    def observe(self, cue: Cue) -> Observation:
         try:
-            grabbed = self._feed.frames_since(due_ns)
-            self._worker.call(self.equipment.refresh, self._timeout_s)
-            sight = self.view.look(grabbed, self.equipment.instrument)
+            capture = cue.capture or self._feed.capture_since(cue.due_ns)
+            sight = self._look(capture)
         except Exception as error:
             reason = "bad_region" if isinstance(error, InputError) else _reason(error)
-            return {}, self._invalid(reason, error)
+            return Observation(cue.due_ns, {}, self._invalid(reason, error))
         try:
             measurement = self._worker.call(lambda: self._measure(sight), self._timeout_s)
+            self._problem = None
         except Exception as error:
-            return sight.frames, self._invalid(_reason(error), error)
-        self._problem = None
-        return sight.frames, measurement
+            measurement = self._invalid(_reason(error), error)
+        return Observation(capture.taken_ns, sight.frames, measurement)
+
+    def can_see(self, capture: Capture) -> bool:
+        """Whether a part in these frames could be measured."""
+        try:
+            return self._look(capture).status != "invalid"
+        except Exception:
+            return False
 
     def close(self) -> None:
         self._worker.close()
+
+    def _look(self, capture: Capture) -> Sight:
+        self._worker.call(self.equipment.refresh, self._timeout_s)
+        sight = self.view.look(capture.frames, self.equipment.instrument)
+        return replace(sight, values={**capture.values, **sight.values})
 
     def _measure(self, sight: Sight) -> Measurement:
         if sight.status == "invalid":

@@ -1,15 +1,19 @@
 """A station's section of device.yaml: the keys that all have, and those that its task adds."""
 
 from functools import cache
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from edge.config.section import LocalPath, Name, Seconds, chosen_by, unknown
 from edge.station.view import ViewSettings
 from edge.tasks.registry import TASKS, find_task
 
 TRIGGER = "trigger"
+
+_CHECK_EVERY = "10s"
+# One late reading does not make the last one stale.
+_VALID_FOR_PERIODS = 2.5
 
 
 class StationSettings(ViewSettings):
@@ -18,9 +22,26 @@ class StationSettings(ViewSettings):
     method: str | None = None
     camera: Name
     model: LocalPath | None = None
+    trigger: Literal["timer", "command", "arrival"] = "timer"
+    # Without a timer: between two checks that the station can still see.
     every: Seconds
+    watch_every: Seconds = 0.05
+    valid_for: Seconds | None = None
     blind_after: int = Field(3, ge=1)
     timeout: Seconds = 120.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_a_timer_needs_a_period(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("trigger") not in (None, "timer"):
+            return {**given, "every": given.get("every") or _CHECK_EVERY}
+        return given
+
+    @property
+    def valid_for_s(self) -> float:
+        """How long after its grab a reading counts as current."""
+        # `latest` goes out at most once a second.
+        return self.valid_for or _VALID_FOR_PERIODS * max(self.every, 1.0)
 
     @property
     def commands(self) -> tuple[str, ...]:

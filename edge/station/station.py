@@ -2,22 +2,25 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from threading import Event, Lock, Thread
 
 from edge import clock
 from edge.cameras.feed import Feed
+from edge.cameras.protocol import Capture
 from edge.errors import PerchError
 from edge.formats import records
 from edge.formats.records import Reading, Values
 from edge.station.equipment import Equipment
 from edge.station.evidence import Evidence
 from edge.station.history import interpret, obey_task_command
-from edge.station.observer import Observer
+from edge.station.observer import Cue, Observer
 from edge.station.schedule import Schedule
 from edge.station.settings import TRIGGER, StationSettings
+from edge.station.triggers import Watch
 from edge.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -49,15 +52,18 @@ class Station:
         return self._observer.equipment
 
     def start(self, epoch_ns: int, first_ns: int, cycles: int | None) -> None:
-        """Measure at `first_ns`, then on the timer, until `cycles` readings are made."""
-        self._schedule = Schedule(self.settings.every, epoch_ns)
-        ticks = islice(self._schedule.ticks(first_ns, self._stopping.wait), cycles)
+        """Measure at `first_ns`, then as the trigger says, until `cycles` readings are made."""
+        settings = self.settings
+        period_s = settings.watch_every if settings.trigger == "arrival" else settings.every
+        self._schedule = Schedule(period_s, epoch_ns)
+        self._cycles = cycles
+        cues = islice(self._cues(first_ns), cycles)
 
         def run() -> None:
-            for due_ns in ticks:
+            for cue in cues:
                 try:
                     with self._turn:
-                        self._cycle(due_ns)
+                        self._cycle(cue)
                 except Exception as error:
                     # Health must not go on showing the last good reading.
                     self._newest = None
@@ -87,7 +93,10 @@ class Station:
         name, instrument = command["command"], self.equipment.instrument
         with self._turn:
             if name == TRIGGER:
-                return {"record": self._cycle(time.monotonic_ns())}
+                record = self._cycle(Cue(time.monotonic_ns()))
+                if self.settings.trigger == "command" and self._readings == self._cycles:
+                    self.stop()
+                return {"record": record}
             state = self._store.state(self.name)
             if name in self._observer.view.commands:
                 frames = self.feed.frames_since(time.monotonic_ns())
@@ -105,6 +114,8 @@ class Station:
         return {
             "task": self.settings.task,
             "title": self.settings.title,
+            "trigger": self.settings.trigger,
+            "camera_problem": self.feed.problem,
             "every_s": self.settings.every,
             "model": newest and newest.model,
             "status": newest and newest.status,
@@ -114,9 +125,21 @@ class Station:
             "skipped": self._schedule.skipped,
         }
 
-    def _cycle(self, due_ns: int) -> Values:
-        moment = clock.now()
-        frames, measurement = self._observer.observe(due_ns)
+    def _cues(self, first_ns: int) -> Iterator[Cue]:
+        wait = self._stopping.wait
+        if self.settings.trigger == "timer":
+            # Each tick that passes while the camera keeps us waiting in vain is a record too.
+            return map(Cue, self._schedule.ticks(first_ns, wait, lambda: self.feed.blind_until_ns))
+        watch = Watch(self.settings, self.feed, self._can_see)
+        return (cue for tick in self._schedule.ticks(first_ns, wait) for cue in watch.cues(tick))
+
+    def _can_see(self, capture: Capture) -> bool:
+        with self._turn:
+            return self._observer.can_see(capture)
+
+    def _cycle(self, cue: Cue) -> Values:
+        seen = self._observer.observe(cue)
+        frames, measurement, moment = seen.frames, seen.measurement, _moment_of(seen.taken_ns)
         instrument, state = self.equipment.instrument, self._store.state(self.name)
         photo = self._evidence.photo(instrument.task, frames, measurement)
         outcome = interpret(self.name, self.settings, instrument, state, measurement, moment)
@@ -136,3 +159,8 @@ class Station:
             if record["kind"] == "event":
                 log.info("station %s: %s", self.name, record["event"])
         return committed
+
+
+def _moment_of(monotonic_ns: int) -> clock.Moment:
+    now, ago_s = clock.now(), (time.monotonic_ns() - monotonic_ns) / 1e9
+    return replace(now, unix_s=now.unix_s - ago_s, uptime_s=now.uptime_s - ago_s)

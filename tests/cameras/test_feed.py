@@ -7,7 +7,7 @@ import pytest
 
 from edge.cameras import folder
 from edge.cameras.feed import Feed
-from edge.cameras.protocol import CameraError, CameraSettings
+from edge.cameras.protocol import CameraError, CameraSettings, Capture
 from edge.optics.frame import MAIN, Frame
 from tests.rigs.broker import wait_until
 from tests.rigs.device import save_photos
@@ -28,19 +28,16 @@ def folder_feed(path, **keys):
     return closing(Feed("hall", folder.Settings(driver="folder", path=path, **keys)))
 
 
-def scripted_feed(grab, calls):
+def scripted_feed(grab):
     class Scripted:
-        def open(self):
-            calls.append("open")
-
         def close(self):
-            calls.append("close")
+            pass
 
         def grab(self):
-            return {MAIN: Frame(shades(grab())[0])}
+            return Capture({MAIN: Frame(shades(grab())[0])}, time.monotonic_ns())
 
     class Settings(CameraSettings):
-        def build(self):
+        def build(self, name):
             return Scripted()
 
     return closing(Feed("hall", Settings(driver="scripted", timeout=0.5)))
@@ -63,16 +60,15 @@ def test_a_folder_plays_each_photo_once_and_takes_up_new_ones(tmp_path):
         assert next_shade(feed) == 4
 
 
-def test_a_camera_is_opened_anew_after_a_failure():
-    calls, divisors = [], iter([1, 0, 1])
-    with scripted_feed(lambda: 5 // next(divisors), calls) as feed:
+def test_a_fault_in_a_driver_costs_one_frame():
+    divisors = iter([1, 0, 1])
+    with scripted_feed(lambda: 5 // next(divisors)) as feed:
         assert [next_shade(feed) for _ in range(3)] == [5, "no_frame", 5]
-    assert calls == ["open", "close", "open", "close"]
 
 
 def test_a_late_frame_is_never_passed_off_as_a_new_one():
     released, numbers = Event(), iter(range(1, 100))
-    with scripted_feed(lambda: released.wait() and next(numbers), []) as feed:
+    with scripted_feed(lambda: released.wait() and next(numbers)) as feed:
         assert next_shade(feed) == "no_frame"
         with pytest.raises(CameraError, match="still not returned"):
             feed.frames_since(time.monotonic_ns())
