@@ -31,6 +31,7 @@ class Reading:
     reason: str | None
     values: Values
     alarms: tuple[str, ...] = ()
+    context: Values = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,8 @@ def numbered(entry: Reading | Event, origin: Origin, seq: int, photo: str | None
             "values": {} if entry.status == "invalid" else _plain(entry.values),
             "alarms": list(entry.alarms),
         }
+        if entry.context:
+            record["context"] = dict(entry.context)
     else:
         record |= {"kind": "event", "event": entry.event, "values": _plain(entry.values)}
     record["photo"] = photo

@@ -42,6 +42,9 @@ class ReadingRecord(_Record):
     status: Status = Field(description="An `invalid` reading has no values.")
     reason: str | None = Field(description="Why the status is not `ok`.")
     alarms: list[str] = Field(description="The station's alarms that are raised.")
+    context: dict[str, str] = Field(
+        {}, description="What the plant had said, such as the order. Left out if there is none."
+    )
 
 
 class EventRecord(_Record):

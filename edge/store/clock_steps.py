@@ -6,7 +6,7 @@ from edge.clock import Moment, now
 from edge.formats.records import DEVICE_STATION, Event
 
 # Slewing moves the clock and the uptime alike, so only a step changes their difference.
-_SMALLEST_STEP_S = 1.0
+SMALLEST_STEP_S = 1.0
 
 
 def follow_clock(last: Moment | None, moments: Iterable[Moment]) -> tuple[Moment, list[Event]]:
@@ -18,7 +18,7 @@ def follow_clock(last: Moment | None, moments: Iterable[Moment]) -> tuple[Moment
                 # A slow station's reading, begun before the last one.
                 continue
             step_s = _boot_unix_s(moment) - _boot_unix_s(last)
-            if abs(step_s) >= _SMALLEST_STEP_S or (moment.synced and not last.synced):
+            if abs(step_s) >= SMALLEST_STEP_S or (moment.synced and not last.synced):
                 values = {"step_s": round(step_s, 3), "boot_unix_s": round(_boot_unix_s(moment), 3)}
                 events.append(Event(DEVICE_STATION, moment, "clock_set", values))
         last = moment

@@ -32,9 +32,8 @@ MIGRATIONS = [
     );
     CREATE INDEX photos_by_age ON photos (taken_s);
     """,
+    "CREATE INDEX photos_by_boot ON photos (boot, taken_s)",
 ]
-
-Row = tuple[int, str, str]
 
 
 def open_for_reading(path: Path) -> sqlite3.Connection:
@@ -94,11 +93,3 @@ def transaction(database: sqlite3.Connection) -> Iterator[None]:
 
 def scalar(database: sqlite3.Connection, query: str) -> int:
     return database.execute(query).fetchone()[0]
-
-
-def rows_between(database: sqlite3.Connection, first: int, last: int) -> list[Row]:
-    """The first page of (seq, station, JSON) in a range. Pages keep memory flat and reads short."""
-    query = (
-        "SELECT seq, station, json FROM records WHERE seq BETWEEN ? AND ? ORDER BY seq LIMIT 200"
-    )
-    return database.execute(query, (first, last)).fetchall()

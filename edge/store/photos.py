@@ -77,9 +77,16 @@ class Photos:
         query = "UPDATE photos SET taken_s = taken_s + ? WHERE boot = ?"
         self._database.execute(query, (step_s, boot))
 
-    def expire(self, taken_before_s: float) -> None:
-        query = "SELECT rowid, path, bytes FROM photos WHERE taken_s < ? LIMIT ?"
-        self._drop(self._database.execute(query, (taken_before_s, _DROPS_A_PASS)).fetchall())
+    def expire(self, now: Moment, keep_s: float) -> None:
+        """An unsynced clock can tell the age of its own boot's photos alone."""
+        expired = ["taken_s < :before" if now.synced else "boot = :boot AND taken_s < :before"]
+        if now.uptime_s > keep_s:
+            # Whatever the clock says, those of earlier boots are older than this boot.
+            expired.append("boot < :boot OR boot > :boot")
+        for condition in expired:
+            query = f"SELECT rowid, path, bytes FROM photos WHERE {condition} LIMIT {_DROPS_A_PASS}"
+            limits = {"boot": now.boot, "before": now.unix_s - keep_s}
+            self._drop(self._database.execute(query, limits).fetchall())
 
     def shrink_to(self, size: float) -> None:
         """Drop the oldest, by their order and not by a clock that may be wrong."""

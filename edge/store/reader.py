@@ -1,12 +1,16 @@
 """Reads a store from outside the daemon."""
 
+import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
 from edge.errors import PerchError
-from edge.store.database import DATABASE, known_version, open_for_reading, rows_between, scalar
+from edge.store.database import DATABASE, known_version, open_for_reading, scalar
+from edge.store.pages import walk
+
+log = logging.getLogger(__name__)
 
 
 def read_records(data_dir: Path) -> Iterator[str]:
@@ -18,10 +22,11 @@ def read_records(data_dir: Path) -> Iterator[str]:
         with closing(open_for_reading(path)) as database:
             if known_version(database, path) == 0:
                 return
-            seq, last_seq = 0, scalar(database, "SELECT last_seq FROM store")
-            while rows := rows_between(database, seq + 1, last_seq):
-                yield from (text for _, _, text in rows)
-                seq = rows[-1][0]
+            for page in walk(database, 1, scalar(database, "SELECT last_seq FROM store")):
+                if isinstance(page, range):
+                    log.warning("%s is damaged: records %d to %d are lost", path, page[0], page[-1])
+                else:
+                    yield from (text for _, _, text in page)
     except (OSError, sqlite3.Error) as error:
         raise PerchError(
             f"{path}: cannot be read ({error}); check that it is Perch's, and run as its owner"

@@ -7,6 +7,8 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
+from edge.clock import Moment
+from edge.store.damage import Damage
 from edge.store.database import scalar
 from edge.store.photos import Photos
 from edge.store.settings import StorageSettings
@@ -45,11 +47,13 @@ class Room:
         data_dir: Path,
         database: sqlite3.Connection,
         photos: Photos,
+        damage: Damage,
         settings: StorageSettings,
     ) -> None:
         self._data_dir = data_dir
         self._database = database
         self._photos = photos
+        self._damage = damage
         self._settings = settings
         self._page_bytes = scalar(database, "PRAGMA page_size")
         self._short = False
@@ -58,22 +62,23 @@ class Room:
         """Whether the photo would fit, if need be in place of all the older ones."""
         return size <= min(self._settings.photo_quota, self._photos.size + self._spare_bytes())
 
-    def make(self, now_s: float, photo_bytes: int, sent_seq: int) -> None:
+    def make(self, now: Moment, photo_bytes: int, sent_seq: int) -> None:
         """Prepare for a commit."""
-        photos, settings = self._photos, self._settings
         try:
-            photos.expire(now_s - settings.keep_photos)
-            photos.shrink_to(
-                min(settings.photo_quota - photo_bytes, photos.size + self._spare_bytes())
-            )
-            self._note_shortage()
-            if self._short or self._pages() * self._page_bytes > settings.record_quota:
-                self._drop_sent(sent_seq - _NEWEST_SPARED)
+            self._damage.despite(lambda: self._drop_spare(now, photo_bytes, sent_seq))
         except sqlite3.Error as error:
             log.warning("Could not make room in %s: %s", self._data_dir, error)
-        tend_reserve(self._data_dir, settings)
+        tend_reserve(self._data_dir, self._settings)
         growth = max(0, free_bytes(self._data_dir) - _LOG_BYTES) // self._page_bytes
         scalar(self._database, f"PRAGMA max_page_count = {min(self._pages() + growth, 2**30)}")
+
+    def _drop_spare(self, now: Moment, photo_bytes: int, sent_seq: int) -> None:
+        photos, settings = self._photos, self._settings
+        photos.expire(now, settings.keep_photos)
+        photos.shrink_to(min(settings.photo_quota - photo_bytes, photos.size + self._spare_bytes()))
+        self._note_shortage()
+        if self._short or self._pages() * self._page_bytes > settings.record_quota:
+            self._drop_sent(sent_seq - _NEWEST_SPARED)
 
     def _drop_sent(self, up_to_seq: int) -> None:
         query = "DELETE FROM records WHERE seq <= min(?, (SELECT min(seq) FROM records) + ? - 1)"

@@ -1,19 +1,21 @@
 """The store: numbers each record, and commits it before anything else sees it."""
 
-import fcntl
 import json
 import logging
-import os
 import sqlite3
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from edge import clock
 from edge.errors import PerchError
 from edge.formats.records import DEVICE_STATION, Event, Reading, Values
-from edge.store.database import DATABASE, Row, open_for_writing, rows_between
+from edge.store.damage import Damage
+from edge.store.database import DATABASE, open_for_writing
+from edge.store.folder import explaining_failure, taken
+from edge.store.pages import Row, walk
 from edge.store.photos import Photos
 from edge.store.room import Room, tend_reserve
 from edge.store.settings import StorageSettings
@@ -29,32 +31,21 @@ class Store:
         self._data_dir = data_dir
         self._lock = threading.Lock()
         self._subscribers: list[Callable[[Sequence[Values]], object]] = []
-        try:
-            with ExitStack() as opened:
-                # Photos can show people.
-                data_dir.mkdir(0o750, parents=True, exist_ok=True)
-                opened.callback(os.close, _lock_folder(data_dir))
-                tend_reserve(data_dir, settings)
-                self._database = opened.enter_context(
-                    closing(open_for_writing(data_dir / DATABASE))
-                )
-                self._photos = Photos(data_dir, self._database)
-                self._room = Room(data_dir, self._database, self._photos, settings)
-                self._writer = Writer(self._database, self._photos, self._room, device, site)
-                self.origin = self._writer.origin
-                self._latest = self._read_latest()
-                self._report_renaming()
-                self._opened = opened.pop_all()
-        except OSError as error:
-            raise PerchError(
-                f"{data_dir}: cannot be the data folder ({error.strerror}); "
-                "set device.data_dir to a folder that this user can write"
-            ) from None
-        except sqlite3.Error as error:
-            raise PerchError(
-                f"{data_dir / DATABASE}: cannot be opened ({error}); check the disk's room and the "
-                f"file's owner, or if it is damaged move {DATABASE}* aside to start a new store"
-            ) from None
+        # Gives the context to stamp on a reading.
+        self.context_of: Callable[[Reading], Values] = lambda reading: reading.context
+        with explaining_failure(data_dir), ExitStack() as opened:
+            opened.enter_context(taken(data_dir))
+            tend_reserve(data_dir, settings)
+            database = opened.enter_context(closing(open_for_writing(data_dir / DATABASE)))
+            self._database = database
+            self._damage = Damage(data_dir, database)
+            self._photos = self._damage.despite(lambda: Photos(data_dir, database))
+            self._room = Room(data_dir, database, self._photos, self._damage, settings)
+            self._writer = Writer(database, self._photos, self._room, device, site)
+            self.origin = self._writer.origin
+            self._latest = self._damage.despite(self._read_latest)
+            self._report_renaming()
+            self._opened = opened.pop_all()
 
     def commit(
         self,
@@ -68,12 +59,16 @@ class Store:
         `photo` is the first entry's JPEG; the events beside it name it too. Raises PerchError if
         the disk takes nothing at all. The next commit may succeed, and then reports the loss.
         """
+        entries = [
+            replace(entry, context=self.context_of(entry)) if isinstance(entry, Reading) else entry
+            for entry in entries
+        ]
         draft = None
         if photo and entries and self._room.takes_photo(len(photo)):
             draft = self._photos.draft(entries[0].station, entries[0].moment, photo)
         with self._lock:
             try:
-                records = self._writer.write(entries, state, draft)
+                records = self._damage.despite(lambda: self._writer.write(entries, state, draft))
             except sqlite3.Error as error:
                 self._writer.not_stored += len(entries)
                 if draft:
@@ -83,18 +78,20 @@ class Store:
                 ) from None
             if draft:
                 self._photos.keep(draft)
-            self._latest |= {r["station"]: r for r in records if r["kind"] == "reading"}
+            readings = {r["station"]: r for r in records if r["kind"] == "reading"}
+            self._latest = self._latest | readings
         for subscriber in self._subscribers:
             try:
                 subscriber(records)
             except Exception:
                 log.exception("A subscriber of the store failed")
+        self._report_damage()
         return records[: len(entries)]
 
     def state(self, station: str) -> Values:
         with self._lock:
             query = "SELECT json FROM states WHERE station = ?"
-            row = self._database.execute(query, (station,)).fetchone()
+            row = self._damage.despite(lambda: self._database.execute(query, (station,)).fetchone())
         return json.loads(row[0]) if row else {}
 
     def subscribe(self, callback: Callable[[Sequence[Values]], object]) -> None:
@@ -105,18 +102,24 @@ class Store:
         self._subscribers = [other for other in self._subscribers if other != callback]
 
     def latest(self) -> dict[str, Values]:
-        """The newest reading of each station, from before a restart too."""
-        with self._lock:
-            return dict(self._latest)
+        """The newest reading of each station, from before a restart too. Waits for no commit."""
+        return dict(self._latest)
 
     def span(self) -> Span:
         with self._lock:
-            return self._writer.span()
+            return self._damage.despite(self._writer.span)
 
     def page(self, from_seq: int, to_seq: int) -> list[Row]:
-        """The first (seq, station, JSON) rows that the store holds of a range."""
+        """The first (seq, station, JSON) rows that the store can read of a range."""
+        rows: list[Row] = []
         with self._lock:
-            return rows_between(self._database, from_seq, to_seq)
+            for page in walk(self._database, from_seq, min(to_seq, self._writer.last_seq)):
+                if not isinstance(page, range):
+                    rows = page
+                    break
+                self._damage.note(page)
+        self._report_damage()
+        return rows
 
     def mark_sent(self, seq: int) -> None:
         with self._lock:
@@ -128,24 +131,19 @@ class Store:
 
     def _read_latest(self) -> dict[str, Values]:
         query = "SELECT latest.station, json FROM latest CROSS JOIN records USING (seq)"
-        return {station: json.loads(text) for station, text in self._database.execute(query)}
+        rows = self._database.execute(f"{query} WHERE json_valid(json)")
+        return {station: json.loads(text) for station, text in rows}
+
+    def _report_damage(self) -> None:
+        with self._lock:
+            events = self._damage.take_events()
+        if events:
+            # The next commit reports the failure, and the log has the ranges.
+            with suppress(PerchError):
+                self.commit(events)
 
     def _report_renaming(self) -> None:
         site, device = self._database.execute("SELECT site, device FROM store").fetchone()
         if device and (site, device) != (self.origin.site, self.origin.device):
             before = {"old_site": site, "old_device": device}
             self.commit([Event(DEVICE_STATION, clock.now(), "renamed", before)])
-
-
-def _lock_folder(data_dir: Path) -> int:
-    # The kernel holds this lock, so it ends with the process, and there is no file to delete.
-    folder = os.open(data_dir, os.O_DIRECTORY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(folder)
-        raise PerchError(
-            f"{data_dir}: another Perch is already running on this data folder; "
-            "stop it, or give this one its own device.data_dir"
-        ) from None
-    return folder

@@ -6,7 +6,7 @@ import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import NamedTuple
 
 from edge import clock
@@ -37,14 +37,14 @@ class Writer:
         self._photos = photos
         self._room = room
         query = "SELECT id, last_seq, sent_seq, moment FROM store"
-        store, self._last_seq, self._sent_seq, moment = database.execute(query).fetchone()
+        store, self.last_seq, self._sent_seq, moment = database.execute(query).fetchone()
         self._moment = clock.Moment(*json.loads(moment)) if moment else None
         self.origin = Origin(device, site, store, run=os.urandom(4).hex())
         self.not_stored = 0
 
     def span(self) -> Span:
         first_seq = scalar(self._database, "SELECT min(seq) FROM records")
-        return Span(first_seq or self._last_seq + 1, self._sent_seq, self._last_seq)
+        return Span(first_seq or self.last_seq + 1, self._sent_seq, self.last_seq)
 
     def mark_sent(self, seq: int) -> None:
         self._sent_seq = seq
@@ -62,8 +62,9 @@ class Writer:
         """Returns the entries' records, followed by any events of the store's own."""
         now, steps = follow_clock(self._moment, [entry.moment for entry in entries])
         # Photos age by the clock as it was, until the commit below has shifted them.
-        now_s = now.unix_s - sum(step.values["step_s"] for step in steps)
-        self._room.make(now_s, draft.size if draft else 0, self._sent_seq)
+        step_s = sum(step.values["step_s"] for step in steps)
+        before = replace(now, unix_s=now.unix_s - step_s, synced=now.synced and not steps)
+        self._room.make(before, draft.size if draft else 0, self._sent_seq)
         own = list(steps)
         if self.not_stored:
             own.append(Event(DEVICE_STATION, now, "records_not_stored", {"count": self.not_stored}))
@@ -79,7 +80,7 @@ class Writer:
                     text = json.dumps(dict(state[1]), default=lambda array: array.tolist())
                     self._database.execute("REPLACE INTO states VALUES (?, ?)", (state[0], text))
             self._moment, self.not_stored = now, 0
-            self._last_seq += len(records)
+            self.last_seq += len(records)
             return records
 
         *gentler, harshest = _drops_to_try(self.span())
@@ -114,7 +115,7 @@ class Writer:
         records = []
         for index, entry in enumerate([*entries, *own]):
             shown = index == 0 or (index < len(entries) and isinstance(entry, Event))
-            seq = self._last_seq + index + 1
+            seq = self.last_seq + index + 1
             record = numbered(entry, self.origin, seq, draft.path if draft and shown else None)
             row = (seq, entry.station, to_json(record))
             self._database.execute("INSERT INTO records VALUES (?, ?, ?)", row)

@@ -7,7 +7,7 @@ from collections import deque
 from edge.formats.topics import Topics
 from edge.mqtt.backoff import Backoff
 from edge.mqtt.connection import Ack, Connection
-from edge.store.database import Row
+from edge.store.pages import Row
 from edge.store.store import Store
 
 _NO_END = 2**63 - 1

@@ -12,6 +12,8 @@ from edge.store.store import Store
 from edge.uplink.outbox import Outbox
 
 _MAX_WAITING = 1000
+# Checking more for damage would hold up the link. A consumer asks again for what it still misses.
+_MAX_CHECKED = 100_000
 
 
 class Replays:
@@ -37,7 +39,9 @@ class Replays:
         if first <= again:
             self._waiting.append(Outbox(self._store, self._topics, first - 1, again))
         gone = [[asked.from_seq, min(asked.to_seq, first - 1)]] if asked.from_seq < first else []
-        count = max(0, last - first + 1)
+        holes = self._holes(first, min(last, first + _MAX_CHECKED - 1))
+        count = max(0, last - first + 1) - sum(end - start + 1 for start, end in holes)
+        gone += holes
         return {"store": store, "count": count, "gone": gone, "last_seq": span.last_seq}
 
     def due_at(self) -> float:
@@ -51,3 +55,13 @@ class Replays:
     def settle(self, ack: Ack) -> None:
         if self._waiting:
             self._waiting[0].settle(ack)
+
+    def _holes(self, first: int, last: int) -> list[list[int]]:
+        """The ranges that damage has taken."""
+        holes = []
+        while rows := self._store.page(first, last):
+            for seq, _, _ in rows:
+                if seq > first:
+                    holes.append([first, seq - 1])
+                first = seq + 1
+        return [*holes, [first, last]] if first <= last else holes

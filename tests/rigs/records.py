@@ -25,5 +25,14 @@ def stored(folder):
     return [json.loads(text) for text in read_records(folder)]
 
 
+def zero_page(folder, holding):
+    """Damage a closed store, as a failing disk would."""
+    content = bytearray((folder / "perch.db").read_bytes())
+    # The first copy can be a leftover in a page that has since been split.
+    start = content.rindex(holding.encode()) // 4096 * 4096
+    content[start : start + 4096] = bytes(4096)
+    (folder / "perch.db").write_bytes(content)
+
+
 def seqs(records):
     return [record["seq"] for record in records]

@@ -16,8 +16,8 @@ def kept(folder, records):
     return [bool(record["photo"]) and (folder / record["photo"]).exists() for record in records]
 
 
-def with_photo(store, unix_s, uptime_s=None, boot="b"):
-    moment = Moment(unix_s, True, boot, unix_s if uptime_s is None else uptime_s)
+def with_photo(store, unix_s, uptime_s=None, boot="b", synced=True):
+    moment = Moment(unix_s, synced, boot, unix_s if uptime_s is None else uptime_s)
     return store.commit([reading(moment=moment)], photo=b"j" * 1000)[0]
 
 
@@ -60,6 +60,25 @@ def test_a_slow_reading_from_a_clock_far_ahead_expires_no_photo(tmp_path):
     with open_store(tmp_path) as store:
         records = [with_photo(store, 1.8e9, 20), with_photo(store, 4e9, 10)]
     assert kept(tmp_path, records) == [True, True]
+
+
+def test_a_boot_with_a_wrong_clock_expires_no_photo_nor_does_its_correction(tmp_path):
+    with open_store(tmp_path) as store:
+        records = [with_photo(store, 1.8e9, 10)]
+    with open_store(tmp_path) as store:
+        ahead_s = 1.8e9 + 400 * DAY_S
+        records += [with_photo(store, ahead_s + s, s, "new", synced=False) for s in (5, 6)]
+        records += [with_photo(store, 1.8e9 + 100 + s, s, "new") for s in (7, 8)]
+    assert kept(tmp_path, records) == [True] * 5
+
+
+def test_a_clock_that_is_never_synced_expires_photos_by_the_uptime(tmp_path):
+    with open_store(tmp_path) as store:
+        records = [with_photo(store, 1.8e9, 10, "old", synced=False)]
+        records += [with_photo(store, day * DAY_S, synced=False) for day in (0, 13)]
+        assert kept(tmp_path, records) == [True, True, True]
+        with_photo(store, 15 * DAY_S, synced=False)
+    assert kept(tmp_path, records) == [False, False, True]
 
 
 def test_the_quota_drops_the_oldest_across_restarts_and_wrong_clocks(tmp_path):

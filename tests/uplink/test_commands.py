@@ -4,8 +4,8 @@ import pytest
 
 from edge.errors import InputError
 from edge.store import room
-from tests.rigs.broker import DEADLINE_S
-from tests.rigs.records import open_store, reading, seqs
+from tests.rigs.broker import DEADLINE_S, wait_until
+from tests.rigs.records import open_store, reading, seqs, zero_page
 
 COMMANDS = "perch/plant/press/commands"
 
@@ -40,6 +40,29 @@ def test_replay_sends_the_same_records_again(broker, subscriber, store, start_up
     assert ask(replay(name, 300, 10**30))["count"] == 1
     assert ask(replay(name, 10**29, 10**30))["count"] == 0
     assert subscriber.wait_for("records", 542)[300:] == made[9:250] + made[-1:]
+
+
+@pytest.mark.parametrize("sent_seq", [0, 600])
+def test_a_damaged_page_is_skipped_and_named(
+    tmp_path, broker, subscriber, start_uplink, ask, sent_seq
+):
+    with open_store(tmp_path / "damaged") as store:
+        store.commit([reading()] * 600)
+        store.mark_sent(sent_seq)
+    zero_page(tmp_path / "damaged", '"seq":100,')
+    with open_store(tmp_path / "damaged") as store:
+        uplink = start_uplink(broker.url, store=store)
+        store.commit([reading()])
+        answer = ask(replay(store.origin.store, 1, 600))
+        [[first, last]] = answer["gone"]
+        assert first <= 100 <= last < first + 15
+        assert answer["count"] == 600 - (last - first + 1)
+        wanted = {*range(1, first), *range(last + 1, 603)}
+        wait_until(lambda: set(seqs(subscriber.received("records"))) == wanted)
+        uplink.stop()
+    [event] = {r["seq"]: r for r in subscriber.received("records") if "event" in r}.values()
+    assert event["event"] == "records_unreadable"
+    assert event["values"] == {"from_seq": first, "to_seq": last}
 
 
 def test_replay_names_what_is_gone(tmp_path, broker, subscriber, start_uplink, ask, monkeypatch):

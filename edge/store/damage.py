@@ -1,0 +1,85 @@
+"""Carries on with a damaged database, and keeps account of the records that it has cost."""
+
+import logging
+import shutil
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from edge import clock
+from edge.formats.records import DEVICE_STATION, Event
+from edge.store.database import DATABASE, open_for_writing, scalar, transaction
+from edge.store.pages import is_damage, walk
+
+Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
+
+
+class Damage:
+    """The caller holds the store's lock."""
+
+    def __init__(self, data_dir: Path, database: sqlite3.Connection) -> None:
+        self._data_dir = data_dir
+        self._database = database
+        self._known: list[range] = []
+        self._events: list[Event] = []
+
+    def note(self, seqs: range) -> None:
+        if not any(seqs[0] in known and seqs[-1] in known for known in self._known):
+            log.error("The database is damaged: records %d to %d are lost", seqs[0], seqs[-1])
+            self._known.append(seqs)
+            lost = {"from_seq": seqs[0], "to_seq": seqs[-1]}
+            self._events.append(Event(DEVICE_STATION, clock.now(), "records_unreadable", lost))
+
+    def take_events(self) -> list[Event]:
+        events, self._events = self._events, []
+        return events
+
+    def despite(self, action: Callable[[], Result]) -> Result:
+        """For what cannot step over damage, such as a write: rebuild, and try once more."""
+        try:
+            return action()
+        except sqlite3.DatabaseError as error:
+            # The copy needs its room twice: it comes back through the write-ahead log.
+            needed = 2 * (self._data_dir / DATABASE).stat().st_size
+            if not is_damage(error) or shutil.disk_usage(self._data_dir).free < needed:
+                raise
+        self._rebuild()
+        return action()
+
+    def _rebuild(self) -> None:
+        """Replace the database by what can be read of it, in one transaction."""
+        log.error("The database is damaged, and is being rebuilt")
+        folder = self._data_dir / "rebuild"
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
+            folder.mkdir()
+            with closing(open_for_writing(folder / DATABASE)) as copy:
+                copy.execute("PRAGMA journal_mode = MEMORY")
+                with transaction(copy):
+                    self._copy_to(copy)
+                copy.backup(self._database)
+        except OSError as error:
+            raise sqlite3.OperationalError(f"damaged, and cannot be rebuilt: {error}") from None
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _copy_to(self, copy: sqlite3.Connection) -> None:
+        def copy_table(table: str) -> None:
+            copy.execute(f"DELETE FROM {table}")
+            for row in self._database.execute(f"SELECT * FROM {table}"):
+                copy.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+
+        # Without this one the numbering is lost, and a new store is the only honest way on.
+        copy_table("store")
+        for table in ("states", "latest", "photos"):
+            with suppress(sqlite3.DatabaseError):
+                copy_table(table)
+        for page in walk(self._database, 1, scalar(copy, "SELECT last_seq FROM store")):
+            if isinstance(page, range):
+                self.note(page)
+            else:
+                copy.executemany("INSERT INTO records VALUES (?, ?, ?)", page)
