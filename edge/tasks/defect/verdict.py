@@ -77,3 +77,9 @@ def verdict(
 def unfamiliar(measurement: Measurement) -> Measurement:
     values = {**measurement.values, "confidence": 0.0}
     return Measurement("uncertain", values, "unfamiliar", measurement.detail)
+
+
+def anomaly_score(distances: Pixels, limit: Pixels) -> Pixels:
+    """From 0 to 1, and one half at the limit."""
+    ratios = np.square(np.square(distances / limit))
+    return ratios / (1 + ratios)

@@ -1,0 +1,65 @@
+"""Method `bow-svm`: the panel paper's bag of visual words, with SIFT in place of patented SURF."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from edge.errors import InputError
+from edge.inference.flatbuffer import Array
+from edge.inference.model import Model
+from edge.optics.frame import Pixels
+from edge.tasks.defect import paper
+from edge.tasks.defect.loading import whole_model
+from edge.tasks.defect.svm import squared_distances
+from edge.tasks.protocol import FitOptions, Measure
+from edge.tasks.sample import Sample
+
+NEEDS_MODEL = True
+USES_FLAGS = ("fusion",)
+WORDS = 200
+
+_MOST_POINTS = 300
+# A quarter of SIFT's usual threshold: a surface has few strong corners.
+_LEAST_CONTRAST = 0.01
+_PHOTOS_FOR_WORDS = 100
+
+
+def _interest_points(grey: Pixels) -> Array:
+    sift = cv2.SIFT.create(nfeatures=_MOST_POINTS, contrastThreshold=_LEAST_CONTRAST)
+    points, descriptors = sift.detectAndCompute(grey, None)
+    return np.asarray(descriptors) if points else np.zeros((0, sift.descriptorSize()), np.float32)
+
+
+def _learn_words(pictures: Callable[[int], list[Pixels]]) -> Array:
+    from sklearn.cluster import KMeans
+
+    points = np.unique(np.vstack(list(map(_interest_points, pictures(_PHOTOS_FOR_WORDS)))), axis=0)
+    if len(points) < WORDS:
+        raise InputError(
+            f"bow-svm needs {WORDS} interest points in each band, and these photos have "
+            f"{len(points)}; add photos, or use --method elbp-svm"
+        )
+    return (
+        KMeans(WORDS, init="random", n_init=1, max_iter=20, random_state=0)
+        .fit(points)
+        .cluster_centers_
+    )
+
+
+def _count_words(words: Array, grey: Pixels) -> Array:
+    nearest = squared_distances(_interest_points(grey), words).argmin(axis=1)
+    return np.bincount(nearest, minlength=len(words)) / max(len(nearest), 1)
+
+
+_BOW = paper.Descriptor("bow-svm", _learn_words, _count_words)
+
+
+def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
+    return paper.fit(_BOW, samples, fit_options)
+
+
+def load(model: Model | None, options: Any) -> Measure:
+    with whole_model(model) as given:
+        return paper.load(_BOW, given)

@@ -1,0 +1,29 @@
+"""Method `elbp-svm`: the panel paper's texture histograms under a support vector machine."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from edge.inference.model import Model
+from edge.tasks.defect import paper
+from edge.tasks.defect.elbp import elbp
+from edge.tasks.defect.loading import whole_model
+from edge.tasks.protocol import FitOptions, Measure
+from edge.tasks.sample import Sample
+
+NEEDS_MODEL = True
+USES_FLAGS = ("fusion",)
+
+_ELBP = paper.Descriptor(
+    "elbp-svm", learn=lambda pictures: np.zeros(0), describe=lambda _, grey: elbp(grey)
+)
+
+
+def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
+    return paper.fit(_ELBP, samples, fit_options)
+
+
+def load(model: Model | None, options: Any) -> Measure:
+    with whole_model(model) as given:
+        return paper.load(_ELBP, given)

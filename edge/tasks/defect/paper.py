@@ -1,0 +1,168 @@
+"""The panel paper's classifier, for either of its descriptors. It names a whole photo."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import cache
+
+import cv2
+import numpy as np
+
+from edge.errors import InputError
+from edge.inference.flatbuffer import Array
+from edge.inference.model import Model
+from edge.inference.parallel import on_all_cores
+from edge.optics.frame import Frame, Frames, Pixels
+from edge.tasks.defect.augmentation import COPIES, augmented
+from edge.tasks.defect.bands import checked, find_gains, levelled, read_bands
+from edge.tasks.defect.chances import best_sharpness, chances
+from edge.tasks.defect.fusion import Choice, Metrics, Mix, all_mixes, choose
+from edge.tasks.defect.labels import OK, read_lessons
+from edge.tasks.defect.scoring import score_labels
+from edge.tasks.defect.svm import Svm, fit_svm, grid_search
+from edge.tasks.defect.verdict import unfamiliar, verdict
+from edge.tasks.folds import grouped_folds
+from edge.tasks.protocol import FitOptions, Measure, Measurement
+from edge.tasks.sample import Sample
+
+_FOLDS = 5
+# A kernel holds every pair of rows, so a large set gets fewer copies.
+_MOST_ROWS = 5000
+_MOST_SIDE = 1024
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    """A method's own part. What `learn` finds in a mix's pictures is kept in the model."""
+
+    method: str
+    learn: Callable[[Callable[[int], list[Pixels]]], Array]
+    describe: Callable[[Array, Pixels], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    c_and_sigma: tuple[int, int]
+    scores: Array
+    # From each sample left out to the nearest support vector, squared.
+    distances: Array
+
+
+def fit(descriptor: Descriptor, samples: Sequence[Sample], fit_options: FitOptions) -> Model:
+    names, labels = read_lessons(samples)
+    kinds, bands, folds = np.array(labels), samples[0].bands, grouped_folds(samples, _FOLDS)
+    if len(names) < 2 or not folds:
+        raise InputError(
+            f"{descriptor.method} needs two or more labels, and two or more groups; "
+            "add samples, or leave out --method to learn from sound ones alone"
+        )
+    gains = find_gains(samples)
+    learnt, features = _describe_all(descriptor, samples, gains, fit_options)
+
+    def joined(choice: Choice) -> Array:
+        return np.concatenate([features[mix] for mix in choice.mixes], axis=-1)
+
+    def machine(choice: Choice, rows: Array, c_and_sigma: tuple[int, int]) -> Svm:
+        copies = joined(choice)[rows]
+        return fit_svm(
+            np.vstack(list(copies)), kinds[rows].repeat(copies.shape[1]), len(names), *c_and_sigma
+        )
+
+    @cache
+    def trial(choice: Choice) -> _Trial:
+        originals = joined(choice)[:, 0]
+        best = grid_search(originals, kinds, folds)
+        scores, distances = np.zeros((len(kinds), len(names))), np.zeros(len(kinds))
+        for fold in folds:
+            svm = machine(choice, ~fold, best)
+            scores[fold] = svm.scores(originals[fold])
+            distances[fold] = svm.squared_distances(originals[fold]).min(axis=1, initial=1e9)
+        return _Trial(best, scores, distances)
+
+    def try_out(choice: Choice) -> Metrics:
+        scores = trial(choice).scores
+        found = [names[kind] for kind in scores.argmax(axis=1)]
+        return score_labels([names[k] for k in kinds], found, list(1 - chances(scores)[:, 0]))
+
+    choice, accuracy = choose(bands, fit_options, try_out)
+    tried = trial(choice)
+    return Model(
+        task="defect",
+        method=descriptor.method,
+        bands=bands,
+        labels=names,
+        parameters={
+            "fusion": choice.fusion,
+            "gains": gains,
+            "c_and_sigma": list(tried.c_and_sigma),
+            "sharpness": best_sharpness(tried.scores, kinds),
+            "farthest": float(4 * np.percentile(tried.distances, 95)),
+        },
+        accuracy=accuracy,
+        arrays={
+            **asdict(machine(choice, np.arange(len(kinds)), tried.c_and_sigma)),
+            "learnt": np.stack([learnt[mix] for mix in choice.mixes]),
+        },
+    )
+
+
+def load(descriptor: Descriptor, model: Model) -> Measure:
+    svm = Svm(**{field.name: model.arrays[field.name] for field in fields(Svm)})
+    mixes = Choice(model.bands, model.parameters["fusion"]).mixes
+    learnt = dict(zip(mixes, model.arrays["learnt"], strict=True))
+    gains, sharpness, farthest = (model.parameters[k] for k in ("gains", "sharpness", "farthest"))
+
+    def measure(frames: Frames) -> Measurement:
+        pictures = _pictures(frames, gains, mixes)
+        features = np.concatenate([descriptor.describe(learnt[m], pictures[m]) for m in mixes])[
+            None
+        ]
+        odds = chances(sharpness * svm.scores(features)[0])
+        anomaly = 1 - odds[0] if model.labels[0] == OK else None
+        found = verdict(model.labels[odds.argmax()], odds.max(), anomaly)
+        return found if svm.squared_distances(features).min() <= farthest else unfamiliar(found)
+
+    return checked(measure, model.bands)
+
+
+def _pictures(
+    frames: Frames, gains: Mapping[str, float], mixes: Sequence[Mix]
+) -> dict[Mix, Pixels]:
+    """The paper's early fusion is the mean of the bands."""
+    greys = {}
+    for band, pixels in levelled(frames, gains).items():
+        size = np.array(Frame(pixels).size)
+        size = np.maximum(size * min(1, _MOST_SIDE / size.max()), np.minimum(size, 16)).astype(int)
+        greys[band] = cv2.resize(Frame(pixels).grey(), size.tolist(), interpolation=cv2.INTER_AREA)
+    return {
+        mix: np.mean([greys[band] for band in mix], axis=0).round().astype(np.uint8)
+        for mix in mixes
+    }
+
+
+def _describe_all(
+    descriptor: Descriptor,
+    samples: Sequence[Sample],
+    gains: Mapping[str, float],
+    fit_options: FitOptions,
+) -> tuple[dict[Mix, Array], dict[Mix, Array]]:
+    """By mix: what the descriptor learnt, and features by sample and copy."""
+    mixes = all_mixes(samples[0].bands)
+    copies = min(COPIES, _MOST_ROWS // len(samples))
+
+    def learn(mix: Mix) -> Array:
+        def some_pictures(most: int) -> list[Pixels]:
+            rows = np.random.RandomState(0).permutation(len(samples))[:most]
+            return [_pictures(read_bands(samples[row]), gains, [mix])[mix] for row in rows]
+
+        return descriptor.learn(some_pictures)
+
+    learnt = {mix: learn(mix) for mix in mixes}
+
+    def describe(row: int) -> dict[Mix, list[Array]]:
+        return {
+            mix: [descriptor.describe(learnt[mix], copy) for copy in augmented(grey, row, copies)]
+            for mix, grey in _pictures(read_bands(samples[row]), gains, mixes).items()
+        }
+
+    rows = list(on_all_cores(describe, fit_options.progress(range(len(samples)), "Reading photos")))
+    return learnt, {mix: np.array([row[mix] for row in rows], np.float32) for mix in mixes}
