@@ -27,7 +27,7 @@ class Network:
             cause = str(error).partition("\n")[0]
             raise InputError(f"LiteRT cannot run the network ({cause}); train again") from None
         self._outputs = self._interpreter.get_output_details()
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self.input_shape: tuple[int, ...] = tuple(self._input["shape"].tolist())
 
     def run(self, batch: Floats) -> list[Floats]:
@@ -35,6 +35,15 @@ class Network:
             self._interpreter.set_tensor(self._input["index"], batch)
             self._interpreter.invoke()
             return [self._interpreter.get_tensor(output["index"]) for output in self._outputs]
+
+    def run_at_any_size(self, batch: Floats) -> list[Floats]:
+        """For a network that is not shared, and in which no operator holds a size."""
+        with self._lock:
+            if batch.shape != self.input_shape:
+                self._interpreter.resize_tensor_input(self._input["index"], batch.shape)
+                self._interpreter.allocate_tensors()
+                self.input_shape = batch.shape
+            return self.run(batch)
 
 
 _loaded: weakref.WeakValueDictionary[bytes, Network] = weakref.WeakValueDictionary()

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from edge.errors import InputError
-from edge.inference.network import load_network
+from edge.inference.graph import Graph
+from edge.inference.network import load_network, own_network
 from edge.inference.quiet import without_greeting
 from tests.rigs.backbone import tiny_graph
 
@@ -57,3 +58,11 @@ def test_other_messages_are_passed_on(capfd):
 def test_bytes_that_are_no_graph_are_refused():
     with pytest.raises(InputError, match="cannot run"):
         load_network(b"not a flatbuffer at all")
+
+
+def test_a_graph_of_convolutions_runs_at_any_size():
+    graph = Graph((1, 8, 8, 3))
+    network = own_network(graph.finish(graph.conv(graph.input, np.ones((1, 3, 1, 1)))))
+    for shape in ((1, 20, 12, 3), (1, 8, 8, 3)):
+        (sums,) = network.run_at_any_size(np.ones(shape, np.float32))
+        np.testing.assert_array_equal(sums, np.full((*shape[:3], 1), 3))
