@@ -1,0 +1,69 @@
+"""What a station's newest reading is worth at this moment. No server judges that for itself."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from edge import clock
+from edge.formats.records import Values
+from edge.plant.points import WRAP, Point
+from edge.station.alarms import BLIND
+from edge.station.service import Device
+from edge.store.clock_steps import SMALLEST_STEP_S
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`status` is one of STATUSES. `record` is empty while it is `none`."""
+
+    status: str
+    record: Values
+    heartbeat: int
+    age_s: float | None = None
+
+    @property
+    def good(self) -> bool:
+        return self.status == "ok"
+
+    def served(self, point: Point) -> Any:
+        """The point's value if it can be relied on, and otherwise None."""
+        if point.kind == "state":
+            return self._state(point.name)
+        if point.kind == "value":
+            return self.measured(point) if self.good else None
+        # A raised alarm is held, as in the station. Only a good reading can say that all is well.
+        if point.name in self.record.get("alarms", ()):
+            return True
+        if point.name == BLIND:
+            return self.status in ("none", "stale")
+        return False if self.good else None
+
+    def measured(self, point: Point) -> Any:
+        """The value in the record, however little it is worth."""
+        value = self.record.get("values", {}).get(point.spec.name)
+        return value if point.entry is None else (value or {}).get(point.entry)
+
+    def _state(self, name: str) -> Any:
+        return self.record.get(name) if name in ("reason", "seq") else getattr(self, name)
+
+
+def standing_of(device: Device, station: str) -> Standing:
+    settings, record = device.stations[station], device.store.latest().get(station)
+    now = clock.now()
+    heartbeat = int(now.uptime_s) % WRAP
+    if record is None or record["task"] != settings.task:
+        return Standing("none", {}, heartbeat)
+    if record["boot"] != now.boot:
+        return Standing("stale", record, heartbeat)
+    age_s = max(0.0, now.uptime_s - record["uptime_s"])
+    current = (
+        record["run"] == device.store.origin.run
+        and age_s <= settings.valid_for_s
+        and abs(now.unix_s - time_of(record).timestamp() - age_s) < SMALLEST_STEP_S
+    )
+    return Standing(record["status"] if current else "stale", record, heartbeat, age_s)
+
+
+def time_of(record: Values) -> datetime:
+    # Python 3.10 does not read the Z.
+    return datetime.fromisoformat(record["time"].replace("Z", "+00:00"))

@@ -1,0 +1,21 @@
+import pytest
+
+from tests.rigs.broker import free_port
+from tests.rigs.plant import device_on
+from tests.rigs.records import open_store
+
+
+@pytest.fixture
+def store(tmp_path):
+    with open_store(tmp_path / "data") as opened:
+        yield opened
+
+
+@pytest.fixture
+def device(store, tmp_path):
+    return device_on(store, tmp_path / "data")
+
+
+@pytest.fixture
+def port():
+    return free_port()
