@@ -28,6 +28,7 @@ class Store:
     """Any thread may call any method."""
 
     def __init__(self, data_dir: Path, device: str, site: str, settings: StorageSettings) -> None:
+        self.settings = settings
         self._data_dir = data_dir
         self._lock = threading.Lock()
         self._subscribers: list[Callable[[Sequence[Values]], object]] = []
