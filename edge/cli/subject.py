@@ -31,7 +31,7 @@ def load_subject(
 
 
 def require_scale(instrument: Instrument, geometry: Geometry) -> None:
-    if instrument.needs_scale and geometry.mm_per_px is None:
+    if instrument.needs_scale and not geometry.has_scale:
         raise InputError(
             "the photos' scale is missing; give --mm-per-px, or a model calibrated on sieve results"
         )

@@ -23,6 +23,8 @@ class Frame:
 
     pixels: Pixels
     mm_per_px: float | None = None
+    # Set by a station, which judges health with more to go by than the region alone.
+    sound: bool = False
 
     @property
     def size(self) -> tuple[int, int]:

@@ -51,7 +51,7 @@ def read_photo(path: Path) -> Frame:
         header.verify()
         content = np.fromfile(path, np.uint8)
         if header.format in _JPEG:
-            _check_jpeg(content)
+            check_jpeg(content)
         pixels = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
         if pixels is None:
             raise ValueError
@@ -111,7 +111,8 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise InputError(f"{path}: the image is damaged or cut short; copy it again") from None
 
 
-def _check_jpeg(content: Pixels) -> None:
+def check_jpeg(content: Pixels) -> None:
+    """Raises ValueError on the damage that decoders paint over."""
     try:
         simplejpeg.decode_jpeg(content, "GRAY", min_height=1, min_width=1, strict=True)
     except ValueError as warning:

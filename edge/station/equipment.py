@@ -17,8 +17,10 @@ def load_station_instrument(settings: StationSettings) -> Instrument:
         return _without_model(settings)
     model = None if settings.model is None else read_model(settings.model)
     instrument = load_instrument(find_task(settings.task), settings, model, settings.method)
-    if instrument.needs_scale and settings.mm_per_px is None:
-        raise InputError("has no scale; add 'mm_per_px', or a model calibrated on sieve results")
+    if instrument.needs_scale and not settings.geometry.has_scale:
+        raise InputError(
+            "has no scale; add 'mm_per_px' or 'scale', or a model calibrated on sieve results"
+        )
     if model is not None:
         verify_model(model)
     return instrument

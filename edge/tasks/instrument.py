@@ -1,6 +1,6 @@
 """A task, a method and a model, loaded and ready to measure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +8,11 @@ from edge.errors import InputError
 from edge.inference.model import Model
 from edge.inference.model_file import read_model
 from edge.optics.frame import Frames
+from edge.optics.norm import Norm
+from edge.optics.vitals import take_vitals, thumbnail
 from edge.tasks.protocol import Measure, Measurement, Task
 from edge.tasks.registry import default_method, find_method, find_task
+from edge.tasks.taught import OTHER_VIEW, Taught, recall
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Instrument:
     model: Model | None
     # None while a method that needs a model has none.
     loaded: Measure | None
+    taught: Taught = field(default_factory=Taught)
 
     @property
     def bands(self) -> tuple[str, ...]:
@@ -29,6 +33,18 @@ class Instrument:
     def needs_scale(self) -> bool:
         return self.loaded is not None and self.task.needs_scale(self.model)
 
+    def uses(self, band: str, frames: Frames) -> bool:
+        return not self.bands or band in self.bands or len(frames) == 1
+
+    def was_taught_on(self, frames: Frames) -> bool:
+        """Whether the frames have the size and shape of the model's training photos."""
+        # A model that is told the scale does not rely on the number of pixels.
+        return all(
+            self.taught.covers(frame, any_size=self.needs_scale)
+            for band, frame in frames.items()
+            if self.uses(band, frames)
+        )
+
     def measure(self, frames: Frames) -> Measurement:
         if self.loaded is None:
             return Measurement("invalid", reason="no_model")
@@ -36,7 +52,16 @@ class Instrument:
             frames = dict(zip(self.bands, frames.values(), strict=True))
         if not frames.keys() >= set(self.bands):
             return Measurement("invalid", reason="no_frame")
-        return self.loaded(frames)
+        unjudged = {b: f for b, f in frames.items() if not f.sound and self.uses(b, frames)}
+        as_taught = self.was_taught_on(unjudged)
+        for band, frame in unjudged.items():
+            norm = (self.taught.norm(band) if as_taught else None) or Norm()
+            if fault := norm.fault(take_vitals(thumbnail(frame))):
+                return Measurement("invalid", reason=fault)
+        measurement = self.loaded(frames)
+        if as_taught or measurement.status == "invalid":
+            return measurement
+        return replace(measurement, status="uncertain", reason=OTHER_VIEW)
 
 
 def load_instrument(
@@ -56,7 +81,8 @@ def load_instrument(
         )
     module = find_method(task, method)
     ready = model is not None or not module.NEEDS_MODEL
-    return Instrument(task, method, model, module.load(model, options) if ready else None)
+    loaded = module.load(model, options) if ready else None
+    return Instrument(task, method, model, loaded, recall(model))
 
 
 def read_model_and_task(path: Path) -> tuple[Model, Task]:

@@ -88,11 +88,14 @@ def _row_sample(row: Row, columns: Mapping[str, str], folder: Path, geometry: Ge
 
 
 def _read_frames(paths: Mapping[str, Path], geometry: Geometry) -> Frames:
+    photos = {band: read_photo(path) for band, path in paths.items()}
+    sizes = {band: photo.size for band, photo in photos.items()}
     frames = {}
     for band, path in paths.items():
-        photo = read_photo(path)
         try:
-            frames[band] = geometry.apply(photo)
+            if misfit := geometry.misfit({band: sizes[band]}):
+                raise InputError(misfit)
+            frames[band] = geometry.warp(band, sizes).apply(photos[band])
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
     return frames

@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 from edge.inference.model import Model
 from edge.tasks.protocol import FIT_FLAGS, FitOptions, Task
 from edge.tasks.registry import default_method, find_method
 from edge.tasks.sample import Sample
+from edge.tasks.taught import summarise
 
 log = logging.getLogger(__name__)
 
@@ -20,4 +22,6 @@ def fit_model(
     for flag in FIT_FLAGS:
         if getattr(fit_options, flag) is not None and flag not in module.USES_FLAGS:
             log.warning("warning: method %s makes no use of --%s", method, flag.replace("_", "-"))
-    return module.fit(samples, fit_options)
+    model = module.fit(samples, fit_options)
+    photos = (s.read_frames() for s in fit_options.progress(samples, "Noting light and focus"))
+    return replace(model, parameters={**model.parameters, **summarise(photos)})

@@ -1,0 +1,170 @@
+"""A camera's view as it was set up, learnt from its own sound frames, and how a frame differs."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edge.optics.calibration import transform
+from edge.optics.frame import Frame, Pixels
+from edge.optics.landmarks import FEWEST, Landmarks, Match, relief_of
+from edge.optics.norm import Norm
+from edge.optics.vitals import Vitals
+from edge.optics.warp import outline
+
+# The largest knock that is corrected, as a share of the frame's diagonal.
+SMALL_KNOCK = 0.03
+
+_MOST_LOOKS = 4
+_MOST_PROOFS = 5
+_INTACT = 0.7
+_FRAMES_BETWEEN_LOOKS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """The view in one kind of light."""
+
+    landmarks: Landmarks
+    norm: Norm
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One frame beside the reference."""
+
+    relief: Pixels
+    vitals: Vitals
+    match: Match | None
+
+    @property
+    def intact(self) -> bool:
+        """Whether the surroundings are in sight and in focus, and so the lens is clear."""
+        return bool(
+            self.match and self.match.found.mean() >= _INTACT and self.match.crispness > 0.85
+        )
+
+    @property
+    def moved(self) -> bool:
+        if self.match is None:
+            return False
+        size = Frame(self.relief).size
+        shifts = transform(self.match.pose, outline(size)) - outline(size)
+        return bool(np.linalg.norm(shifts, axis=1).max() > SMALL_KNOCK * np.hypot(*size))
+
+
+class Reference:
+    """Places are pixels of the thumbnail. `region` is None where the whole frame is measured.
+
+    A camera that is not `fixed` may show unrelated scenes, so losing the view is no fault in it.
+    """
+
+    def __init__(self, region: Pixels | None, fixed: bool) -> None:
+        self.looks: tuple[Look, ...] = ()
+        # Whether the surroundings have been seen to stay while the region's contents changed.
+        self.settled = False
+        self.pose: Pixels = np.eye(3)
+        self._region = region
+        self._fixed = fixed
+        self._latest = 0
+        self._first_contents: Pixels | None = None
+        # A look counts once its landmarks are found again, which those on a running belt are not.
+        self._candidate: Look | None = None
+        self._proofs = self._failures = self._frames_to_wait = self._restless_frames = 0
+
+    def sight(self, small: Pixels, vitals: Vitals) -> Sighting:
+        relief = relief_of(small)
+        best = Sighting(relief, vitals, None)
+        for row in np.roll(range(len(self.looks)), -self._latest):
+            sighting = replace(best, match=self._in_place(self.looks[row], relief))
+            if sighting.match and (sighting.intact or not best.match):
+                best, self._latest = sighting, row
+            if best.intact:
+                break
+        if best.match or not self.looks or self.fault(best, vitals):
+            return best
+        found = (look.landmarks.anywhere(relief) for look in self.looks)
+        return replace(best, match=next(filter(None, found), None))
+
+    def fault(self, sighting: Sighting, region: Vitals) -> str | None:
+        """A fault by every look. Light that spoils only the surroundings is none."""
+        faults = [
+            (look.norm.light_fault(sighting.vitals) and look.norm.light_fault(region))
+            or (None if sighting.intact else look.norm.sight_fault(sighting.vitals))
+            for look in self.looks
+        ]
+        return faults[self._latest] if faults and all(faults) else None
+
+    def follow(self, sighting: Sighting, region: Vitals) -> bool:
+        """Learn from a frame that has no other fault. False if the camera has moved."""
+        if sighting.moved:
+            return False
+        if sighting.match:
+            self.pose, self._restless_frames = sighting.match.pose, 0
+            self._note_contents(region.colours.ravel())
+        elif self.looks and self._fixed and self._region is not None:
+            # In a light that it has not seen, the view may look quite different.
+            light = sighting.vitals.highlight
+            if any(0.6 < light / look.norm.highlight < 1.7 for look in self.looks):
+                return self._surroundings_were_not_fixed(sighting)
+        elif self.looks:
+            self._forget()
+        self._frames_to_wait -= 1
+        if sighting.intact:
+            self._candidate = None
+        elif self._frames_to_wait <= 0:
+            self._try_candidate(sighting)
+        return True
+
+    def _surroundings_were_not_fixed(self, sighting: Sighting) -> bool:
+        """A belt that stood at set-up and now runs keeps changing. A turned camera comes to rest."""
+        resting = self._candidate and self._in_place(self._candidate, sighting.relief)
+        self._restless_frames = 0 if resting else self._restless_frames + 1
+        self._candidate = self._look_of(sighting)
+        if self.settled or self._restless_frames < 4:
+            return False
+        self._forget()
+        return True
+
+    def _try_candidate(self, sighting: Sighting) -> None:
+        candidate = self._candidate
+        match = self._in_place(candidate, sighting.relief) if candidate else None
+        if candidate is None or match is None or not np.array_equal(match.pose, self.pose):
+            self._failures += candidate is not None
+            self._candidate, self._proofs = self._look_of(sighting), 0
+            return
+        self._candidate = replace(candidate, landmarks=candidate.landmarks.only(match.found))
+        self._proofs += 1
+        # Among unrelated photos, two alike in a row are chance.
+        if self._proofs >= min(1 + self._failures, _MOST_PROOFS):
+            self.looks = (*self.looks[:1], *self.looks[1:][2 - _MOST_LOOKS :], self._candidate)
+            self._latest, self._candidate = len(self.looks) - 1, None
+            self._frames_to_wait = _FRAMES_BETWEEN_LOOKS
+
+    def _look_of(self, sighting: Sighting) -> Look:
+        if self._region is None:
+            frame = outline(Frame(sighting.relief).size)
+            changing = (frame + frame.mean(axis=0)) / 2
+        else:
+            changing = transform(self.pose, self._region)
+        landmarks = Landmarks.pick(sighting.relief, changing, self.pose)
+        return Look(landmarks, Norm.of([sighting.vitals]))
+
+    def _in_place(self, look: Look, relief: Pixels) -> Match | None:
+        if len(look.landmarks.places) < FEWEST:
+            return None
+        match = look.landmarks.near(relief, self.pose)
+        # Landmarks close together may all be on one part, or on a camera's time stamp.
+        least = 0.04 if self._region is not None or self.looks else 0.3
+        return match if match and look.landmarks.span(match.found) > least * relief.size else None
+
+    def _note_contents(self, colours: Pixels) -> None:
+        if self._first_contents is None:
+            self._first_contents = colours
+        first, now = (c / max(c.mean(), 1) for c in (self._first_contents, colours))
+        self.settled |= bool(np.abs(now - first).mean() > 0.1)
+
+    def _forget(self) -> None:
+        self.looks, self.pose, self.settled = (), np.eye(3), False
+        self._candidate = self._first_contents = None
+        self._latest = self._frames_to_wait = 0
+        self._failures += 1
