@@ -1,6 +1,5 @@
 """Questions and commands to the arm, over a serial port or TCP. Only one thread uses a link."""
 
-import os
 import termios
 import time
 from collections import deque
@@ -11,7 +10,7 @@ from threading import Event
 import serial
 
 from edge.arm.settings import ArmSettings
-from edge.arm.wire import MAX_LINE_BYTES, ArmState, Decoder, encode
+from edge.arm.wire import MAX_LINE_BYTES, ArmState, Decoder, encode, token
 from edge.errors import PerchError
 
 _POLL_S = 0.1
@@ -20,10 +19,6 @@ _ASKS = 3
 
 class LinkError(PerchError):
     """The arm cannot be reached. What it last took is unknown until it answers again."""
-
-
-def token() -> str:
-    return os.urandom(6).hex()
 
 
 class Link:

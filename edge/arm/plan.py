@@ -49,11 +49,17 @@ def plan(settings: ArmSettings, reading: Values, trays: Values | None) -> Pick |
         elif all(math.dist(at, place) > settings.place_radius_mm for place in places):
             angle = round((part["angle_deg"] + settings.parts.turn_deg) % 180, 1)
             pick = Pick(reading["seq"], part["label"], part["confidence"], at, angle, at)
-            return with_place(settings, pick, trays)
+            return _with_place(settings, pick, trays)
     return refusal
 
 
-def with_place(settings: ArmSettings, pick: Pick, trays: Values | None) -> Pick:
+def resumed(settings: ArmSettings, pick: Pick) -> Pick:
+    """A pick from before a restart. Its tray may have moved since, and the arm hides the view."""
+    pick = _with_place(settings, pick, trays=None)
+    return replace(pick, rejected="interrupted") if pick.rejected == "place_not_in_view" else pick
+
+
+def _with_place(settings: ArmSettings, pick: Pick, trays: Values | None) -> Pick:
     def rejected(reason: str) -> Pick:
         return replace(pick, to_mm=settings.reject_mm, rejected=reason)
 

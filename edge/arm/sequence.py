@@ -5,10 +5,10 @@ from dataclasses import asdict, replace
 
 from edge import clock
 from edge.arm.journal import Journal, Step
-from edge.arm.link import Link, token
-from edge.arm.plan import Pick, with_place
+from edge.arm.link import Link
+from edge.arm.plan import Pick, resumed
 from edge.arm.settings import ArmSettings
-from edge.arm.wire import ArmState
+from edge.arm.wire import ArmState, token
 from edge.formats.records import Values
 
 _MOST_MISSES = 3
@@ -69,8 +69,7 @@ class Sequence:
         if pick and step.verb == "PICK":
             target = *pick.from_mm, pick.angle_deg
         elif pick and pick.reading == self._inherited:
-            anew = replace(step, pick=with_place(settings, pick, trays=None))
-            self._journal.write(step=anew)
+            self._journal.write(step=replace(step, pick=resumed(settings, pick)))
             self._inherited = None
             return
         elif step.verb == "PLACE":

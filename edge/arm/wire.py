@@ -1,9 +1,14 @@
 """The arm's line protocol, as docs/arm.md describes it."""
 
+import os
 import zlib
 from dataclasses import dataclass
 
 MAX_LINE_BYTES = 200
+
+
+def token() -> str:
+    return os.urandom(6).hex()
 
 
 def encode(*words: object) -> bytes:

@@ -8,18 +8,20 @@ import numpy as np
 from edge.tasks.sort.recognition import Array, Verdict
 
 # The share of good parts that may be refused: where kinds overlap, and where they stand apart.
-_REFUSED = 0.0003, 0.015
+_REFUSED = 0.0005, 0.02
 # The share of one kind's samples that the others would refuse, at which each of those holds.
-_APART = 0.15, 0.35
+_APART = 0.25, 0.45
 _LEAST_SPREAD = 0.2
-# No part is a stranger within a third of the way to the nearest other kind.
-_ROOM = np.log(3)
+# A kind is allowed at most three times the distance of its own farthest sample,
+_OWN_SLACK = np.log(3)
+# and at least a tenth of that between kinds, however alike its samples were.
+_LEAST_ROOM = np.log(0.1)
 
 
 @dataclass(frozen=True)
 class Caution:
-    # Of the logarithm of the distance.
-    limit: float
+    # For each kind. These and the spread are of the logarithm of the distance.
+    limits: list[float]
     spread: float
     # From scores to log odds.
     sharpness: float
@@ -29,19 +31,24 @@ class Caution:
         """A row for each sample that was left out, and a column for each kind."""
         own = np.eye(scores.shape[1], dtype=bool)[kinds]
         known = distances[np.arange(len(kinds)), scores.argmax(axis=1)]
-        spread = max(float(known.std()), _LEAST_SPREAD)
-        limit = _exceeded_by(_REFUSED[1], known, spread)
-        if scores.shape[1] > 1:
+        by_kind = [known[members] for members in own.T]
+        within = np.concatenate([values - np.median(values) for values in by_kind])
+        spread = max(float(np.quantile(within, 0.84)), _LEAST_SPREAD)
+        share, least = _REFUSED[1], -np.inf
+        if len(by_kind) > 1:
             # To the other kinds, each sample is a stranger. Where a tight limit would let it
             # through anyway, that limit only costs good parts.
             strange = np.where(own, np.inf, distances).min(axis=1)
-            share = np.exp(np.interp(np.mean(strange > limit), _APART, np.log(_REFUSED)))
-            limit = max(_exceeded_by(share, known, spread), np.quantile(strange, 0.05) - _ROOM)
-        return cls(float(limit), spread, _sharpness(scores, own))
+            apart = np.mean(strange > _exceeded_by(share, known, spread))
+            share = np.exp(np.interp(apart, _APART, np.log(_REFUSED)))
+            least = np.quantile(strange, 0.05) + _LEAST_ROOM
+        shared = _exceeded_by(share, known, spread)
+        limits = [max(min(shared, values.max() + _OWN_SLACK), least) for values in by_kind]
+        return cls(list(map(float, limits)), spread, _sharpness(scores, own))
 
     def judge(self, scores: Array, distances: Array) -> Verdict:
         chances = _softmax(self.sharpness * scores)
-        beyond = float(distances[scores.argmax()]) - self.limit
+        beyond = float(distances[scores.argmax()]) - self.limits[scores.argmax()]
         # Even at the limit, and 0.98 at a quarter of a spread to either side.
         strange = 0.5 + 0.5 * float(np.tanh(8 * beyond / self.spread))
         confidence = strange if beyond > 0 else float(chances.max()) * (1 - strange)

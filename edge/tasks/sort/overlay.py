@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import cv2
 import numpy as np
 
-from edge.optics.frame import Frames, Pixels
+from edge.optics.frame import Frames, Pixels, first_frame
 from edge.tasks.protocol import Measurement
 from edge.tasks.sort.labels import UNKNOWN
 
@@ -20,10 +20,12 @@ def draw(frames: Frames, measurement: Measurement) -> Pixels:
     boxes: Boxes = measurement.detail or dict.fromkeys(frames, ())
     pictures = []
     for view, parts in boxes.items():
-        width, height = frames[view].size
+        # A lone frame is measured whatever its name.
+        frame = frames.get(view) or first_frame(frames)
+        width, height = frame.size
         scale = _HEIGHT_PX / height
         size = max(1, round(width * scale)), _HEIGHT_PX
-        picture = cv2.resize(frames[view].rgb8(), size, interpolation=cv2.INTER_AREA)
+        picture = cv2.resize(frame.rgb8(), size, interpolation=cv2.INTER_AREA)
         for label, corners in parts:
             outline = (corners * scale).round().astype(np.int32)
             cv2.polylines(picture, [outline], True, _colour(label), 2, cv2.LINE_AA)

@@ -1,0 +1,148 @@
+"""Sorting on the public photos, by both methods. Each figure is of objects that the fit never saw.
+
+Name any of strangers, trashnet and noise to run only those.
+"""
+
+import hashlib
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import groupby, product
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge.inference.backbones.features import Backbone, FittingBackbone
+from edge.optics.frame import MAIN, Frame, Pixels
+from edge.tasks.protocol import FitOptions
+from edge.tasks.registry import find_method
+from edge.tasks.sample import Sample
+from edge.tasks.sort import TASK, backbone, descriptor, wavelet_pso
+from edge.training.dataset import read_dataset
+
+PHOTOS = Path(__file__).parents[2] / "shared" / "data" / "sort"
+FOLDS = 4
+VIEWS = "a", "b", "c"
+
+Samples = Sequence[Sample]
+_described: dict[bytes, Pixels] = {}
+
+
+def describe_once(rgb8: Pixels, backbone: Backbone) -> Pixels:
+    key = hashlib.sha256(rgb8).digest()
+    if key not in _described:
+        _described[key] = descriptor.describe(rgb8, backbone)
+    return _described[key]
+
+
+def read(name: str) -> list[Sample]:
+    return [replace(s, read_frames=cache(s.read_frames)) for s in read_dataset(PHOTOS / name)]
+
+
+def kind(sample: Sample) -> str:
+    return sample.cells["label"]
+
+
+def splits(samples: Samples) -> list[tuple[Samples, Samples]]:
+    """Each object is tried once."""
+    objects = list(dict.fromkeys(s.group or s.file for s in samples))
+    fold = {s: objects.index(s.group or s.file) % FOLDS for s in samples}
+    return [
+        ([s for s in samples if fold[s] != n], [s for s in samples if fold[s] == n])
+        for n in range(FOLDS)
+    ]
+
+
+def ten_a_kind(samples: Samples, seed: int) -> Samples:
+    shuffled = [samples[row] for row in np.random.RandomState(seed).permutation(len(samples))]
+    return [s for _, same in groupby(sorted(shuffled, key=kind), kind) for s in list(same)[:10]]
+
+
+def in_threes(samples: Samples) -> Samples:
+    """Four samples an object, each of three of its photos."""
+
+    def joined(three: Samples) -> Sample:
+        frames = {view: s.read_frames()[MAIN] for view, s in zip(VIEWS, three, strict=True)}
+        return replace(three[0], bands=VIEWS, read_frames=frames.copy)
+
+    objects = (list(same) for _, same in groupby(samples, lambda s: s.group))
+    return [joined([same[(n + 4 * v) % len(same)] for v in range(3)])
+            for same in objects for n in range(4)]  # fmt: skip
+
+
+def speckled(sample: Sample, share: float, jpeg: bool, seed: int) -> Sample:
+    pixels = sample.read_frames()[MAIN].pixels.copy()
+    chance = np.random.RandomState(seed).random_sample(pixels.shape[:2])
+    pixels[chance < share] = 255
+    pixels[chance < share / 2] = 0
+    if jpeg:
+        pixels = cv2.imdecode(cv2.imencode(".jpg", pixels)[1], cv2.IMREAD_COLOR)
+    return replace(sample, read_frames={MAIN: Frame(pixels)}.copy)
+
+
+@cache
+def taught(method: str, samples: tuple[Sample, ...]):
+    module = find_method(TASK, method)
+    return module.load(module.fit(samples, FitOptions(TASK.options())), TASK.options())
+
+
+def report(title: str, trials: Iterable[tuple[Samples, Samples]]) -> None:
+    trials = list(trials)
+    tried = [sample for _, tests in trials for sample in tests]
+    line = f"{title:38}{len(tried):6}"
+    for method in TASK.methods:
+        found = [taught(method, tuple(lessons))(s.read_frames())
+                 for lessons, tests in trials for s in tests]  # fmt: skip
+        metrics = TASK.score(tried, found)
+        for name in ("known_named", "strangers_refused", "wrong_picks"):
+            line += f"{metrics[name]:9.3f}" if name in metrics else " " * 9
+    print(line, flush=True)
+
+
+def strangers() -> None:
+    objects = read("eth-objects")
+    kinds = sorted(set(map(kind, objects)))
+    for title, samples in (("one view", objects), ("three views", in_threes(objects))):
+        trials = [
+            ([s for s in lessons if kind(s) != stranger], tests)
+            for stranger, (lessons, tests) in product(kinds, splits(samples))
+        ]
+        report(f"objects, a kind left out, {title}", trials)
+        if samples is objects:
+            few = [(ten_a_kind(some, n), tests) for n, (some, tests) in enumerate(trials)]
+            report("  10 labels a kind", few)
+            for n, stranger in enumerate(kinds):
+                report(f"  without {stranger}", trials[n * FOLDS : (n + 1) * FOLDS])
+        taught.cache_clear()
+
+
+def trashnet() -> None:
+    samples = read("trashnet")
+    report("trashnet", splits(samples))
+    draws = (ten_a_kind(samples, seed) for seed in range(10))
+    report("  10 labels a kind", ((few, [s for s in samples if s not in few]) for few in draws))
+
+
+def noise() -> None:
+    for name, shares in (("eth-objects", (0, 0.05, 0.1, 0.2, 0.3)), ("trashnet", (0, 0.1))):
+        lessons, tests = splits(read(name))[0]
+        for share, jpeg in [*product(shares, [False]), (0.1, True)]:
+            noisy = [speckled(sample, share, jpeg, seed) for seed, sample in enumerate(tests)]
+            report(f"{name}, {share:.0%} noise{', as JPEG' * jpeg}", [(lessons, noisy)])
+
+
+def main() -> None:
+    backbone.Backbone, backbone.describe = FittingBackbone, describe_once
+    # Its own left-out score takes three more swarms, and changes nothing in the model.
+    wavelet_pso._FOLDS = 1
+    print(f"{'':44}{'backbone':>27}{'wavelet-pso':>27}")
+    print(f"{'n':>44}" + "    named  refused    wrong" * 2)
+    for section in (noise, strangers, trashnet):
+        if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            section()
+
+
+if __name__ == "__main__":
+    main()
