@@ -9,6 +9,7 @@ import numpy as np
 from edge.simulation.bins import ALUMINIUM, COPPER, HALF_LENGTH, HALF_WIDTH, RIM, Bin
 from edge.simulation.canvas import Canvas, Viewpoint, rectangle
 from edge.simulation.exposure import expose
+from edge.simulation.forklift import forklift_at, paint_forklift
 from edge.simulation.light import daylight
 from edge.simulation.pieces import offcuts, scatter
 from edge.simulation.scene import Film, Shot
@@ -31,15 +32,24 @@ REGIONS = {
 
 @dataclass(frozen=True)
 class Hall:
-    """`fill_hours` is the working time from one bin to the next."""
+    """`fill_hours` is the working time from one bin to the next.
+
+    `traffic` is the share of the time that a forklift stands at each bay.
+    """
 
     seed: int = 0
     fill_hours: float = 10
+    traffic: float = 0
 
     def truth(self, seconds: float) -> dict[str, BinTruth]:
         return {
             name: bin_at(self.seed, bay, seconds, self.fill_hours) for bay, name in enumerate(_BAYS)
         }
+
+    def forklifts(self, seconds: float) -> dict[str, tuple[float, float]]:
+        """By the name of the bay that each stands at."""
+        places = (forklift_at(self.seed, bay, seconds, self.traffic) for bay in range(len(_BAYS)))
+        return {name: place for name, place in zip(_BAYS, places, strict=True) if place}
 
     def shoot(self, seconds: float) -> Shot[BinTruth]:
         truth = self.truth(seconds)
@@ -47,6 +57,8 @@ class Hall:
         for name, state in truth.items():
             if state.level_pct is not None:
                 _bin(self.seed, name, state.stay).paint(canvas, state.level_pct / 100)
+        for name, (x, y) in self.forklifts(seconds).items():
+            paint_forklift(canvas, _BAYS[name][0] + x, y)
         return Shot(expose(canvas, self.seed, seconds), truth)
 
 

@@ -36,3 +36,11 @@ def test_nights_are_darker_and_a_still_scene_still_has_noise():
     )
     assert night.mean() < 0.9 * noon.mean()
     assert 1 < np.abs(night.astype(int) - next_frame).mean() < 6
+
+
+def test_a_forklift_hides_part_of_a_bin_and_changes_no_truth():
+    clear, busy = Hall(1).shoot(9000), Hall(1, traffic=1).shoot(9000)
+    assert busy.truth == clear.truth
+    assert 0.1 < (np.abs(busy.pixels.astype(int) - clear.pixels).max(axis=2) > 30).mean() < 0.6
+    visits = [len(Hall(1, traffic=0.1).forklifts(600 * visit)) for visit in range(500)]
+    assert 0.15 < np.mean(visits) < 0.25
