@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module, resources
@@ -21,7 +22,7 @@ MAX_SIDE = 1024
 
 # Raise it when a converter's output changes, so that cached graphs are made again.
 _CONVERSION = 1
-_MAX_WEIGHTS_BYTES = 100_000_000
+_MAX_WEIGHTS_BYTES = 600_000_000
 
 _log = logging.getLogger(__name__)
 
@@ -52,6 +53,16 @@ PRETRAINED = {
         stride=32,
     ),
 }
+TUNABLE = {
+    "vgg16": Pretrained(
+        "timm/vgg16.tv_in1k",
+        "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+        "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+        "edge.inference.backbones.vgg16",
+        stride=32,
+    ),
+    "mobilenetv2": PRETRAINED["mobilenetv2"],
+}
 
 
 @dataclass(frozen=True)
@@ -71,19 +82,29 @@ def find_backbone(choice: str | None, size: tuple[int, int] = (224, 224)) -> Bac
         graph = resources.files("edge.networks").joinpath("demo-bins/backbone.tflite")
         return BackboneGraph(DEMO, graph.read_bytes())
     if name not in PRETRAINED:
-        folder = Path(name).expanduser()
-        if not folder.is_dir():
-            raise InputError(
-                f"{unknown('backbone', name, [*PRETRAINED, DEMO])}; "
-                f"or name a folder that holds {WEIGHTS_FILE}"
-            )
-        weights = folder / WEIGHTS_FILE
-        name = _identify(weights)
+        name, weights = find_weights(name, PRETRAINED, DEMO)
     if max(size) > MAX_SIDE:
         raise InputError(f"a backbone takes at most {MAX_SIDE} pixels a side; use tiles")
     stride = PRETRAINED[name].stride
     width, height = (max(1, round(side / stride)) * stride for side in size)
     return BackboneGraph(name, _converted(name, weights, width, height))
+
+
+def find_weights(choice: str, among: Mapping[str, Pretrained], *others: str) -> tuple[str, Path]:
+    """The name and the checked weights, for a name or a folder. Raises as `find_backbone` does.
+
+    `others` are further names that the caller knows, for the message.
+    """
+    if choice in among:
+        weights = _download(choice, among[choice])
+    elif (folder := Path(choice).expanduser()).is_dir():
+        weights = folder / WEIGHTS_FILE
+    else:
+        raise InputError(
+            f"{unknown('backbone', choice, [*among, *others])}; "
+            f"or name a folder that holds {WEIGHTS_FILE}"
+        )
+    return _identify(weights, among), weights
 
 
 def _converted(name: str, weights: Path | None, width: int, height: int) -> bytes:
@@ -96,9 +117,7 @@ def _converted(name: str, weights: Path | None, width: int, height: int) -> byte
 
     from safetensors.numpy import load_file
 
-    if weights is None:
-        weights = _download(name)
-        _identify(weights)
+    weights = weights or find_weights(name, PRETRAINED)[1]
     graph: bytes = import_module(source.converter).convert(load_file(weights), width, height)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -108,10 +127,9 @@ def _converted(name: str, weights: Path | None, width: int, height: int) -> byte
     return graph
 
 
-def _download(name: str) -> Path:
+def _download(name: str, source: Pretrained) -> Path:
     from huggingface_hub import hf_hub_download
 
-    source = PRETRAINED[name]
     # The client logs each retry.
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
@@ -125,14 +143,14 @@ def _download(name: str) -> Path:
         ) from None
 
 
-def _identify(weights: Path) -> str:
-    cure = " or ".join(source.repository for source in PRETRAINED.values())
+def _identify(weights: Path, among: Mapping[str, Pretrained]) -> str:
+    cure = " or ".join(source.repository for source in among.values())
     try:
         with weights.open("rb") as file:
             sha256 = hashlib.sha256(file.read(_MAX_WEIGHTS_BYTES)).hexdigest()
     except OSError as error:
         raise InputError(f"{weights}: {error.strerror}; download it from {cure}") from None
-    for name, source in PRETRAINED.items():
+    for name, source in among.items():
         if source.sha256 == sha256:
             return name
     raise InputError(f"{weights}: not the weights of a known backbone; fetch it again from {cure}")

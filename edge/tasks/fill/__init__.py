@@ -1,24 +1,25 @@
 """Task `fill`: how full a bin is."""
 
-from pydantic import Field
-
-from edge.config.section import Section
-from edge.tasks.fill.levels import MAX_LEVEL_PCT
-from edge.tasks.fill.scoring import score
+from edge.tasks.fill.levels import OVER_THE_RIM
+from edge.tasks.fill.options import FillOptions
+from edge.tasks.fill.scoring import compare, score
+from edge.tasks.fill.tracking import TRACKED_VALUES, track
 from edge.tasks.protocol import AlarmRule, Task, ValueSpec
 
-
-class FillOptions(Section):
-    nearly_full_pct: float = Field(default=80, gt=0, le=MAX_LEVEL_PCT)
-    # The alarm clears this many points lower.
-    hysteresis_pct: float = Field(default=10, ge=0, le=100)
+__all__ = ["TASK", "FillOptions"]
 
 
 def _alarms(options: FillOptions) -> list[AlarmRule]:
-    # An emptied bin must clear the alarm, however low it is set.
-    margin = min(options.hysteresis_pct, options.nearly_full_pct / 2)
-    level = options.nearly_full_pct
-    return [AlarmRule("nearly_full", "level_pct", raise_at=level, clear_below=level - margin)]
+    levels = {
+        "nearly_full": options.nearly_full_pct,
+        "full": options.full_pct,
+        "overfilled": OVER_THE_RIM.low,
+    }
+    # An emptied bin must clear an alarm, however low it is set.
+    return [
+        AlarmRule(name, "level_pct", level, level - min(options.hysteresis_pct, level / 2))
+        for name, level in levels.items()
+    ]
 
 
 TASK = Task(
@@ -33,8 +34,12 @@ TASK = Task(
             None,
             "The chance that the label would be within 10 points, or that there is indeed no bin",
         ),
+        *TRACKED_VALUES,
     ),
-    methods={"backbone": "edge.tasks.fill.backbone"},
+    methods={"backbone": "edge.tasks.fill.backbone", "finetune": "edge.tasks.fill.finetune"},
     score=score,
     alarms=_alarms,
+    track=track,
+    compare=compare,
+    miss_unit="classes",
 )

@@ -2,131 +2,132 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, fields
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from edge.errors import InputError
-from edge.inference.backbones.catalogue import DEMO, find_backbone
-from edge.inference.backbones.features import Backbone
+from edge.inference.backbones.catalogue import DEMO, BackboneGraph, find_backbone
+from edge.inference.backbones.features import Backbone, FittingBackbone
+from edge.inference.flatbuffer import Array
 from edge.inference.model import Model
-from edge.optics.frame import Frames
-from edge.tasks.fill.descriptor import describe, find_focus, look_at
-from edge.tasks.fill.head import (
-    Array,
-    Lessons,
-    estimate,
-    fit_head,
-    folds_across_groups,
-    left_out_estimates,
+from edge.inference.parallel import on_all_cores
+from edge.optics.frame import Frames, Pixels, first_frame
+from edge.tasks.fill.descriptor import Look, describe, find_focus, look_at
+from edge.tasks.fill.familiarity import (
+    STUDIED_PHOTOS,
+    Familiarity,
+    fit_familiarity,
+    left_out_distances,
 )
-from edge.tasks.fill.levels import CLASSES, Span, level_class, read_label
+from edge.tasks.fill.head import Head
+from edge.tasks.fill.lessons import mixed, read_lessons
+from edge.tasks.fill.levels import CLASSES
+from edge.tasks.fill.parts import arrays_of, part_of, unpacking
+from edge.tasks.fill.regression import fit_head, principal_axes
 from edge.tasks.fill.scoring import score_levels
-from edge.tasks.fill.trust import Trust, fit_trust
-from edge.tasks.folds import grouped_folds
-from edge.tasks.protocol import FitOptions, Measure, Measurement, Progress
+from edge.tasks.fill.suspects import suspect_labels
+from edge.tasks.fill.trust import Trial, Trust, fit_trust
+from edge.tasks.fill.views import views_of
+from edge.tasks.protocol import FitOptions, Measure, Measurement
 from edge.tasks.sample import Sample
 
 NEEDS_MODEL = True
-USES_FLAGS = ("backbone",)
-FEWEST_BINS = 5
+USES_FLAGS = ("backbone", "start_from")
 
-# Only this many photos have their patches in memory at once.
-_FOCUS_PHOTOS = 150
+# The time that a fit takes grows with the cube of the number of views.
+MOST_PHOTOS = 1500
+_MOST_AUGMENTED = 400
 
 log = logging.getLogger(__name__)
 
 
 def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
-    labels = [read_label(sample) for sample in samples]
-    _check_teachable(samples, labels)
-    source = find_backbone(fit_options.backbone)
+    if len(samples) > MOST_PHOTOS:
+        log.warning("using %d of the photos; --method finetune uses them all", MOST_PHOTOS)
+    samples = mixed(samples)[:MOST_PHOTOS]
+    lessons = read_lessons(samples, adapting=fit_options.start_from is not None)
+    source, focus, old_head, old_familiarity = _starting_point(fit_options)
     if source.name == DEMO:
         log.warning("the backbone 'demo' knows only the simulator: this model is for the demo only")
-    backbone = Backbone(source.graph)
-    focus, descriptors, pooled, contrasts = _describe_all(samples, backbone, fit_options.progress)
-    folds, whole_groups = _assign_folds(samples, labels)
-    groups = np.array([sample.group or f"\n{row}" for row, sample in enumerate(samples)])
-    lessons = Lessons(descriptors, labels, groups, folds)
-    left_out = left_out_estimates(lessons)
-    trust = fit_trust(lessons, pooled, contrasts, left_out, backbone)
+    # The demo's network is quicker than the cache.
+    backbone = (Backbone if source.name == DEMO else FittingBackbone)(source.graph)
+
+    def look(rgb8: Pixels) -> Look:
+        return look_at(rgb8, backbone.features(rgb8))
+
+    def study(sample: Sample) -> list[Look]:
+        rgb8 = first_frame(sample.read_frames()).rgb8()
+        return list(map(look, views_of(rgb8) if len(samples) <= _MOST_AUGMENTED else [rgb8]))
+
+    photos = on_all_cores(study, fit_options.progress(samples, "Reading photos"))
+    studied = list(islice(photos, STUDIED_PHOTOS))
+    if focus is None:
+        focus = find_focus([views[0] for views in studied])
+    rows = [
+        ([describe(v, focus) for v in views], [v.pooled for v in views], views[0].contrast)
+        for views in chain(studied, photos)
+    ]
+    descriptors, pooled, contrasts = map(np.array, zip(*rows, strict=True))
+    familiarity = fit_familiarity(
+        pooled, contrasts.min(), studied, lessons.folds, look, old_familiarity
+    )
+    distances = [left_out_distances(pooled, folds) for folds in lessons.splits]
+    axes = principal_axes(np.asarray(familiarity.known_patches))
+    head, left_out = fit_head(lessons, descriptors, axes, distances, old_head)
+    # A photo left out of a taught stay says nothing of how a new stay will be read.
+    trust = fit_trust(
+        trial
+        for split, far in zip(left_out, distances, strict=True)
+        for trial in map(Trial, lessons.labels, split, far)
+        if split is left_out[0] or trial.distance < np.percentile(distances[0], 10)
+    )
+    if suspects := suspect_labels(samples, lessons.labels, left_out[-1]):
+        fit_options.show_table("Labels that look wrong", suspects)
+    accuracy = score_levels(lessons.labels, [estimate.level_pct for estimate in left_out[0]])
     return Model(
         task="fill",
         method="backbone",
         bands=samples[0].bands,
         labels=CLASSES,
         parameters={"backbone": source.name, "demo_only": source.name == DEMO},
-        accuracy=score_levels(labels, [e.level_pct for e in left_out]) if whole_groups else {},
+        accuracy=accuracy if lessons.independent else {},
         graphs={"backbone": source.graph},
-        arrays={"focus": focus, "head": fit_head(lessons), **asdict(trust)},
+        arrays={"focus": focus, **arrays_of(head, familiarity, trust)},
     )
 
 
 def load(model: Model | None, options: Any) -> Measure:
-    if model is None:
-        raise InputError("fill needs a model; make one with `perch train fill`")
-    try:
+    with unpacking(model) as model:
         (band,) = model.bands
-        backbone = Backbone(model.graphs["backbone"])
-        focus, head = model.arrays["focus"], model.arrays["head"]
-        trust = Trust(**{field.name: model.arrays[field.name] for field in fields(Trust)})
-    except (KeyError, ValueError):
-        raise InputError(f"{model.name}: lacks parts of a fill model; train it again") from None
+        backbone, focus = Backbone(model.graphs["backbone"]), model.arrays["focus"]
+        head, trust = part_of(model, Head), part_of(model, Trust)
+        familiarity = part_of(model, Familiarity)
 
     def measure(frames: Frames) -> Measurement:
-        look = look_at(frames[band], backbone)
-        found = estimate(head, describe(look.features, focus))
-        values = {"level_pct": found.level_pct, "level_class": level_class(found.level_pct)}
-        if not trust.is_familiar(look):
-            return Measurement("uncertain", {**values, "confidence": 0.0}, "unfamiliar")
-        if found.bin_unclear:
-            return Measurement("uncertain", {**values, "confidence": 0.0}, "bin_unclear")
-        distance = trust.distance(look.features.pooled)
-        confidence = trust.confidence(distance, no_bin=found.level_pct is None)
-        return Measurement("ok", {**values, "confidence": confidence})
+        rgb8 = frames[band].rgb8()
+        look = look_at(rgb8, backbone.features(rgb8))
+        distance = familiarity.distance(look)
+        found = head.estimate(describe(look, focus), distance)
+        return trust.reading(found, distance, familiarity.doubt(look))
 
     return measure
 
 
-def _check_teachable(samples: Sequence[Sample], labels: Sequence[Span | None]) -> None:
-    levels = [label.middle for label in labels if label]
-    if len(levels) < FEWEST_BINS or len(set(levels)) < 2:
-        raise InputError(
-            f"fill needs at least {FEWEST_BINS} photos of a bin, at 2 or more levels, and this set "
-            f"has {len(levels)} at {len(set(levels))}; label more photos"
-        )
-    if max(levels) <= 1.1:
-        raise samples[0].error("the labels look like fractions; write percentages, 35 for 0.35")
-    if len(bands := samples[0].bands) > 1:
-        raise samples[0].error(
-            f"fill reads one band; choose one of {', '.join(bands)} with --bands"
-        )
-
-
-def _describe_all(samples: Sequence[Sample], backbone: Backbone, progress: Progress) -> list[Array]:
-    """The focus, then the samples' descriptors, pooled features and contrasts."""
-    # Shuffled, so that the photos that set the focus come from the whole set.
-    order = np.random.RandomState(0).permutation(len(samples))
-    looks = (
-        look_at(sample.read_frames()[sample.bands[0]], backbone)
-        for sample in progress([samples[row] for row in order], "Reading photos")
-    )
-    first = list(islice(looks, _FOCUS_PHOTOS))
-    focus = find_focus([look.features for look in first])
-    rows = [
-        (describe(look.features, focus), look.features.pooled, look.contrast)
-        for look in chain(first, looks)
-    ]
-    return [focus, *(np.array(column)[order.argsort()] for column in zip(*rows, strict=True))]
-
-
-def _assign_folds(samples: Sequence[Sample], labels: Sequence[Span | None]) -> tuple[Array, bool]:
-    """Each sample's fold, and whether the folds keep groups whole."""
-    has_bin = np.array([label is not None for label in labels])
-    masks = grouped_folds(samples)
-    if masks and all(has_bin[~mask].any() for mask in masks):
-        return np.argmax(masks, axis=0), True
-    log.warning("the bins are all of one group, so accuracy is unknown; add another group")
-    return folds_across_groups(labels), False
+def _starting_point(
+    fit_options: FitOptions,
+) -> tuple[BackboneGraph, Array | None, Head | None, Familiarity | None]:
+    """The backbone; and the focus, head and familiarity of the model to start from, if any."""
+    if fit_options.start_from is None:
+        return find_backbone(fit_options.backbone), None, None, None
+    with unpacking(fit_options.start_from) as model:
+        if (model.task, model.method) != ("fill", "backbone"):
+            raise InputError(
+                f"--start-from: {model.name} is a {model.task} model by method {model.method}; "
+                "name a fill model by method backbone"
+            )
+        source = BackboneGraph(model.parameters["backbone"], model.graphs["backbone"])
+        if fit_options.backbone not in (None, source.name):
+            raise InputError(f"--start-from: {model.name} uses {source.name}; leave --backbone out")
+        return source, model.arrays["focus"], part_of(model, Head), part_of(model, Familiarity)

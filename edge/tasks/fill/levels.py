@@ -14,7 +14,7 @@ CLASSES = ("0", *(f"{low}-{low + 9}" for low in range(1, 100, 10)), OVERFILLED, 
 MAX_LEVEL_PCT = 110.0
 
 _NUMBER = r"(\d+(?:[.,]\d+)?)\s*%?"
-_PERCENTAGES = re.compile(rf"{_NUMBER}(?:\s*[-\N{{EN DASH}}]\s*{_NUMBER})?")
+_PERCENTAGES = re.compile(rf"{_NUMBER}(?:\s*(?:[-\N{{EN DASH}}]|to)\s*{_NUMBER})?")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Span:
 
 OVER_THE_RIM = Span(101, MAX_LEVEL_PCT)
 
+_WORDS = {"nobin": None, "empty": Span(0, 0), OVERFILLED: OVER_THE_RIM}
+
 
 def read_label(sample: Sample) -> Span | None:
     """None for `no_bin`. Raises InputError."""
@@ -41,12 +43,10 @@ def read_label(sample: Sample) -> Span | None:
     if "label" not in sample.cells:
         raise sample.error(f"has no label; {cure}")
     text = sample.cells["label"].strip()
-    word = re.sub("[ -]", "_", text.lower())
-    if word == NO_BIN:
-        return None
-    if word == OVERFILLED:
-        return OVER_THE_RIM
-    match = _PERCENTAGES.fullmatch(text)
+    word = re.sub("[ _-]", "", text.lower())
+    if word in _WORDS:
+        return _WORDS[word]
+    match = _PERCENTAGES.fullmatch(text.lower())
     if not match:
         raise sample.error(f"'{text}' is not a fill label; {cure}")
     low, high = (float(end.replace(",", ".")) for end in (match[1], match[2] or match[1]))

@@ -5,14 +5,27 @@ from typing import Any
 
 import numpy as np
 
-from edge.tasks.fill.levels import Span, level_class, read_label
-from edge.tasks.protocol import Measurement
+from edge.tasks.fill.levels import CLASSES, Span, level_class, read_label
+from edge.tasks.protocol import Comparison, Measurement
 from edge.tasks.sample import Sample
 
 
 def score(samples: Sequence[Sample], measurements: Sequence[Measurement]) -> dict[str, Any]:
     levels = [measurement.values["level_pct"] for measurement in measurements]
     return score_levels([read_label(sample) for sample in samples], levels)
+
+
+def compare(sample: Sample, measurement: Measurement) -> Comparison:
+    """In the 13 classes. A label that spans several stands for the one nearest the reading."""
+    label, level = read_label(sample), measurement.values["level_pct"]
+    found = level_class(level)
+    if _in_class(label, level):
+        return Comparison(found, found, 0)
+    if label is None or level is None:
+        # With no bin on one side there is no distance, and no miss is worse.
+        return Comparison(level_class(label.middle if label else None), found, len(CLASSES) - 1)
+    truth = level_class(min(max(level, min(label.low + 1, label.middle)), label.high))
+    return Comparison(truth, found, abs(CLASSES.index(truth) - CLASSES.index(found)))
 
 
 def score_levels(labels: Sequence[Span | None], levels: Sequence[float | None]) -> dict[str, float]:

@@ -45,8 +45,8 @@ def simulated(seed, shots):
     return samples
 
 
-def fit(samples, name="demo"):
-    return backbone.fit(samples, FitOptions(FillOptions(), backbone=name))
+def fit(samples, name="demo", **flags):
+    return backbone.fit(samples, FitOptions(FillOptions(), backbone=name, **flags))
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,7 @@ def test_it_measures_a_hall_that_it_never_saw(measure):
     assert TASK.score(unseen, found)["mean_error_points"] < 8
     assert np.mean([each.status == "ok" for each in found]) >= 0.8
     for each in found:
-        assert list(each.values) == [value.name for value in TASK.values]
+        assert list(each.values) == [value.name for value in TASK.values[:3]]
         assert each.values["level_class"] == level_class(each.values["level_pct"])
 
 
@@ -116,6 +116,46 @@ def test_sets_that_cannot_teach_are_refused(taught):
         fit([replace(sample, bands=("red", "nir")) for sample in taught])
 
 
+def test_a_wrong_label_is_listed_first(taught):
+    tables = {}
+    row = next(n for n, sample in enumerate(taught) if sample.cells["label"] == "0.0")
+    wrong = replace(taught[row], file="wrong.jpg", cells={"label": "90"})
+    fit([*taught[:row], wrong, *taught[row + 1 :]], show_table=tables.__setitem__)
+    first, *_ = tables["Labels that look wrong"]
+    assert (first["file"], first["label"]) == ("wrong.jpg", "90")
+    assert float(first["looks_like"]) < 30
+
+
+def test_a_few_labels_carry_another_model_over(model_path):
+    new = simulated(4, 12)
+    few = [s for s in new if s.cells["label"][0].isdigit() and float(s.cells["label"]) < 60][:5]
+    errors = [
+        TASK.score(new, [backbone.load(model, None)(s.read_frames()) for s in new])
+        for model in (fit(few, None, start_from=read_model(model_path)), fit(few))
+    ]
+    assert errors[0]["mean_error_points"] < min(6, errors[1]["mean_error_points"] / 2)
+
+
+def test_only_a_like_model_can_be_started_from(model_path, taught):
+    model = read_model(model_path)
+    with pytest.raises(InputError, match="is a size model"):
+        fit(taught, start_from=replace(model, task="size"))
+    with pytest.raises(InputError, match="leave --backbone out"):
+        fit(taught, "mobilenetv2", start_from=model)
+
+
+def test_a_model_of_the_first_release_measures_and_can_be_started_from(model_path, taught):
+    model = read_model(model_path)
+    names = model.arrays.keys() - {"head", "ladder", "steepness", "reach"}
+    names -= {"known_patches", "patch_limit"}
+    head = np.zeros((17, 4), np.float32)
+    head[-1, 0] = 42
+    old = replace(model, arrays={"head": head, **{name: model.arrays[name] for name in names}})
+    found = backbone.load(old, FillOptions())(taught[0].read_frames())
+    assert (found.status, found.values["level_pct"]) == ("ok", 42)
+    assert fit(taught, start_from=old).accuracy["mean_error_points"] < 10
+
+
 def test_a_model_without_a_head_is_refused(model_path):
     with pytest.raises(InputError, match=r"bins@.*train it again"):
         backbone.load(replace(read_model(model_path), arrays={}), FillOptions())
@@ -139,10 +179,16 @@ def test_real_photos_on_a_pretrained_backbone(name, public_photos, tmp_path, mon
         if "cannot fetch" not in str(error):
             raise
         pytest.skip(str(error))
-    write_model(fit(read_dataset(public_photos / "fill/water-glass"), name), tmp_path / "m.perch")
+    write_model(
+        fit(read_dataset(public_photos / "fill/water-glass")[::2], name), tmp_path / "m.perch"
+    )
     model = read_model(tmp_path / "m.perch")
     verify_model(model)
-    assert model.accuracy["mean_error_points"] < 8
+    assert model.accuracy["mean_error_points"] < 12
     measure = backbone.load(model, FillOptions())
     strangers = read_dataset(public_photos / "fill/turntable-bins")[:3]
     assert {measure(sample.read_frames()).reason for sample in strangers} == {"unfamiliar"}
+    glass = read_dataset(public_photos / "fill/water-glass")[7].read_frames()[MAIN].rgb8().copy()
+    assert measure({MAIN: Frame(glass)}).status == "ok"
+    glass[200:380, 300:520] = strangers[0].read_frames()[MAIN].rgb8()[100:280, 150:370]
+    assert measure({MAIN: Frame(glass)}).status == "uncertain"

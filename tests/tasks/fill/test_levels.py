@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import pytest
 
 from edge.errors import InputError
@@ -26,6 +28,9 @@ def score(*pairs):
         ("31-40", Span(31, 40)),
         ("31% \N{EN DASH} 40%", Span(31, 40)),
         ("Overfilled", Span(101, 110)),
+        ("31 to 40", Span(31, 40)),
+        ("over-filled", Span(101, 110)),
+        ("Empty", Span(0, 0)),
         ("no_bin", None),
         ("No bin", None),
     ],
@@ -63,5 +68,20 @@ def test_a_percentage_is_right_anywhere_in_its_class():
 
 @pytest.mark.parametrize(("given", "levels"), [({}, (80, 70)), ({"nearly_full_pct": "8"}, (8, 4))])
 def test_an_emptied_bin_clears_the_alarm(given, levels):
-    (rule,) = TASK.alarms(FillOptions.model_validate(given))
+    rule, *_ = TASK.alarms(FillOptions.model_validate(given))
     assert (rule.name, rule.raise_at, rule.clear_below) == ("nearly_full", *levels)
+
+
+@pytest.mark.parametrize(
+    ("label", "level", "expected"),
+    [
+        ("0-40", 15, ("11-20", "11-20", 0)),
+        ("0-40", 55, ("31-40", "51-60", 2)),
+        ("60-80", 45, ("61-70", "41-50", 2)),
+        ("no_bin", 0, ("no_bin", "0", 12)),
+    ],
+)
+def test_a_miss_counts_classes_from_the_nearest_that_the_label_allows(label, level, expected):
+    assert (
+        astuple(TASK.compare(labelled(label), Measurement("ok", {"level_pct": level}))) == expected
+    )

@@ -1,0 +1,168 @@
+"""Follows a bin from reading to reading: its level, its comings and goings, and its future."""
+
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field
+from datetime import datetime, timezone
+
+import numpy as np
+
+from edge.clock import Moment
+from edge.formats.records import Values
+from edge.inference.flatbuffer import Array
+from edge.tasks.fill.forecast import Scatter, time_to_full
+from edge.tasks.fill.levels import MAX_LEVEL_PCT
+from edge.tasks.fill.options import FillOptions
+from edge.tasks.fill.rhythm import HOUR_S, WEEK_H, Rhythm, expected_rise
+from edge.tasks.fill.smoothing import Smoother
+from edge.tasks.protocol import Measurement, Tracked, ValueSpec
+
+TRACKED_VALUES = (
+    ValueSpec("filtered_pct", "number", "%", "The level, smoothed and without wild readings"),
+    ValueSpec("rate_pct_per_h", "number", "%/h", "How fast the bin is filling now"),
+    ValueSpec("level_in_4h_pct", "number", "%", "The level in four hours, if it is not emptied"),
+    ValueSpec("time_to_full_h", "number", "h", "Until the level reaches full_pct"),
+    ValueSpec("time_to_full_low_h", "number", "h", "One time in ten it is full sooner than this"),
+    ValueSpec("time_to_full_high_h", "number", "h", "One time in ten it is full later than this"),
+    ValueSpec("full_at", "string", None, "When it will be full, in UTC; null on an unsynced clock"),
+    ValueSpec("volume_m3", "number", "m3", "The filtered level's share of capacity_m3"),
+    ValueSpec("mass_kg", "number", "kg", "The volume times density_kg_m3"),
+)
+
+_VERSION = 1
+_PRESENCE_READINGS = 2
+# Less than this, in all, could be noise.
+_LEAST_RISEN_POINTS = 10
+# A longer gap says too little about the hour in which the bin filled.
+_LONGEST_LESSON_H = 24
+
+Events = list[tuple[str, Values]]
+
+
+@dataclass
+class _Bay:
+    # None until a bin has been seen.
+    smoother: Smoother | None = None
+    # When the smoother last moved.
+    moment: Moment | None = None
+    present: bool | None = None
+    # Readings in a row that speak against `present`.
+    streak: int = 0
+    # Whether the bin has been away since the smoother last moved.
+    interrupted: bool = False
+    ever_synced: bool = False
+    rhythm: Rhythm = field(default_factory=Rhythm)
+    scatter: Scatter = field(default_factory=Scatter)
+
+    def rates(self, moment: Moment) -> Array:
+        if self.knows_the_hour(moment):
+            return self.rhythm.rates()
+        return np.full(WEEK_H, self.rhythm.mean_rate())
+
+    def knows_the_hour(self, moment: Moment) -> bool:
+        # A clock that is never synced still keeps a week of its own.
+        return moment.synced or not self.ever_synced
+
+
+def track(options: FillOptions, state: Values, measurement: Measurement, moment: Moment) -> Tracked:
+    bay, reading = _restored(state), measurement.values["level_pct"]
+    if moment.synced and not bay.ever_synced:
+        bay.ever_synced = True
+        _follow_the_clock(bay, moment)
+    events = _note_presence(bay, reading is not None)
+    values: Values = dict.fromkeys(value.name for value in TRACKED_VALUES)
+    if bay.present and reading is not None:
+        events += _note_level(bay, options, reading, moment)
+    if bay.present and bay.smoother and not (bay.interrupted and bay.smoother.doubted):
+        level = _on_the_scale(bay.smoother.level)
+        values |= {"filtered_pct": level, **_amounts(options, level)}
+        if sum(bay.rhythm.risen) >= _LEAST_RISEN_POINTS:
+            values |= _outlook(bay, bay.smoother, options, moment)
+    return Tracked({"version": _VERSION, **asdict(bay)}, values, events)
+
+
+def _restored(state: Values) -> _Bay:
+    if state.get("version") != _VERSION:
+        return _Bay()
+    kinds = {"smoother": Smoother, "moment": Moment, "rhythm": Rhythm, "scatter": Scatter}
+    parts = {name: kind(**deepcopy(state[name])) for name, kind in kinds.items() if state[name]}
+    return _Bay(**{key: value for key, value in state.items() if key != "version"} | parts)
+
+
+def _follow_the_clock(bay: _Bay, moment: Moment) -> None:
+    """Move what was learnt before the first sync to its true hours."""
+    if bay.moment and bay.moment.boot == moment.boot:
+        step_s = moment.unix_s - bay.moment.unix_s - (moment.uptime_s - bay.moment.uptime_s)
+        sums = np.roll([bay.rhythm.risen, bay.rhythm.watched_h], round(step_s / HOUR_S), axis=1)
+        bay.rhythm = Rhythm(*sums.tolist())
+
+
+def _note_presence(bay: _Bay, seen: bool) -> Events:
+    if bay.present is None:
+        bay.present = seen
+    bay.streak = bay.streak + 1 if seen != bay.present else 0
+    if bay.streak < _PRESENCE_READINGS:
+        return []
+    bay.present, bay.streak, bay.interrupted = seen, 0, True
+    if seen:
+        return [("bin_placed", {})]
+    return [("bin_removed", {"level_pct": bay.smoother and _on_the_scale(bay.smoother.level)})]
+
+
+def _note_level(bay: _Bay, options: FillOptions, reading: float, moment: Moment) -> Events:
+    if bay.smoother is None or bay.moment is None:
+        bay.smoother, bay.moment, bay.interrupted = Smoother(reading), moment, False
+        return []
+    before, now_h = bay.smoother.level, moment.unix_s / HOUR_S
+    gap_h = _hours_between(bay.moment, moment)
+    unbroken = gap_h is not None and not bay.interrupted
+    # Across a break, the level may have moved as far as it does in a day.
+    hours = gap_h if unbroken and gap_h is not None else _LONGEST_LESSON_H
+    usual = float(expected_rise(bay.rates(moment), now_h - hours, hours)) if unbroken else 0
+    jumped = bay.smoother.update(reading, usual, hours)
+    if bay.smoother.doubted:
+        return []
+    after, bay.moment, bay.interrupted = bay.smoother.level, moment, False
+    if jumped and after < before:
+        if after > before / 2:
+            return []
+        was = _on_the_scale(before)
+        return [("emptied", {"from_pct": was, "to_pct": after, **_amounts(options, was - after)})]
+    # A full bin cannot rise, which does not make this a quiet hour.
+    if unbroken and hours <= _LONGEST_LESSON_H and before < options.full_pct:
+        bay.scatter.learn(usual, after - before)
+        if bay.knows_the_hour(moment):
+            bay.rhythm.learn(now_h, hours, after - before)
+    return []
+
+
+def _hours_between(then: Moment, now: Moment) -> float | None:
+    if then.boot == now.boot:
+        return max(now.uptime_s - then.uptime_s, 0) / HOUR_S
+    if then.synced and now.synced and now.unix_s >= then.unix_s:
+        return (now.unix_s - then.unix_s) / HOUR_S
+    return None
+
+
+def _outlook(bay: _Bay, smoother: Smoother, options: FillOptions, moment: Moment) -> Values:
+    rates, now_h = bay.rates(moment), moment.unix_s / HOUR_S
+    values = {
+        "rate_pct_per_h": round(float(smoother.pace * rates[int(now_h) % WEEK_H]), 2),
+        "level_in_4h_pct": _on_the_scale(
+            smoother.level + smoother.rise(expected_rise(rates, now_h, 4))
+        ),
+        **time_to_full(smoother, bay.scatter, rates, now_h, options.full_pct),
+    }
+    if moment.synced and (hours := values["time_to_full_h"]) is not None:
+        full_at = datetime.fromtimestamp(moment.unix_s + hours * HOUR_S, timezone.utc)
+        values["full_at"] = f"{full_at:%Y-%m-%dT%H:%M:%SZ}"
+    return values
+
+
+def _amounts(options: FillOptions, points: float) -> Values:
+    volume = options.capacity_m3 and options.capacity_m3 * points / 100
+    mass = None if volume is None else options.density_kg_m3 and volume * options.density_kg_m3
+    return {"volume_m3": volume and round(volume, 4), "mass_kg": mass and round(mass, 1)}
+
+
+def _on_the_scale(level: float) -> float:
+    return round(float(min(max(level, 0), MAX_LEVEL_PCT)), 1)
