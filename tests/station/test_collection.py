@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from edge.optics.frame import MAIN, Frame
+from edge.station import collection
+from edge.station.collection import TO_LABEL, Collection
+from edge.station.evidence import Evidence
+from edge.store.settings import StorageSettings
+from edge.tasks.fill import TASK
+from edge.tasks.protocol import Measurement
+from edge.training.dataset import read_dataset
+
+STORAGE = StorageSettings(keep_free=0)
+
+
+@pytest.fixture(autouse=True)
+def ten_sets(monkeypatch):
+    monkeypatch.setattr(collection, "MOST_SETS", 10)
+
+
+def bin_at(level):
+    pixels = np.zeros((100, 24), np.uint8)
+    pixels[:level] = 200
+    return {MAIN: Frame(pixels)}
+
+
+def levels(folder):
+    samples = read_dataset(folder / TO_LABEL)
+    return [int((sample.read_frames()[MAIN].grey()[:, 0] > 100).sum()) for sample in samples]
+
+
+def test_a_slow_filling_is_covered_evenly_across_restarts(tmp_path):
+    for level in range(100):
+        Collection(tmp_path, STORAGE).offer(bin_at(level), 3600 * level)
+    assert np.diff([0, *levels(tmp_path), 100]).max() <= 20
+    assert len(list(tmp_path.glob("*.jpg"))) == len(list(tmp_path.glob(".*"))) == 10
+
+
+def test_a_still_scene_is_kept_once(tmp_path):
+    kept = Collection(tmp_path, STORAGE)
+    for second in range(5):
+        kept.offer(bin_at(50), second)
+    assert levels(tmp_path) == [50]
+
+
+def test_nothing_is_dropped_once_labelling_has_begun(tmp_path):
+    kept = Collection(tmp_path, STORAGE)
+    for level in range(100):
+        if level == 15:
+            (tmp_path / "labels.csv").write_text("file,label\n")
+            photos = set(tmp_path.glob("*.jpg"))
+        kept.offer(bin_at(level), level)
+    assert set(tmp_path.glob("*.jpg")) == photos
+
+
+def test_every_band_is_kept_at_its_depth(tmp_path):
+    random = np.random.default_rng(0)
+    frames = {"visible": bin_at(9)[MAIN], "heat": Frame(random.integers(0, 2**16, (8, 8), "u2"))}
+    Collection(tmp_path, STORAGE).offer(frames, 1.8e9)
+    (sample,) = read_dataset(tmp_path / TO_LABEL)
+    assert (sample.bands, sample.group) == (("visible", "heat"), "day-2027-01-15")
+    np.testing.assert_array_equal(sample.read_frames()["heat"].pixels, frames["heat"].pixels)
+
+
+@pytest.mark.parametrize("limit", [{"photo_quota": 0}, {"keep_free": 1e18}])
+def test_the_storage_settings_hold(tmp_path, limit):
+    Collection(tmp_path, STORAGE.model_copy(update=limit)).offer(bin_at(50), 0)
+    assert not list(tmp_path.iterdir())
+
+
+def test_only_a_station_with_no_model_collects(tmp_path):
+    evidence = Evidence(tmp_path, STORAGE)
+    evidence.photo(TASK, bin_at(20), Measurement("invalid", reason="dark"))
+    evidence.photo(TASK, bin_at(70), Measurement("invalid", reason="no_model"))
+    assert levels(tmp_path / "collection") == [70]
+
+
+def test_a_folder_that_cannot_be_written_costs_no_evidence(tmp_path, caplog):
+    (tmp_path / "collection").touch()
+    evidence = Evidence(tmp_path, STORAGE)
+    for _ in range(2):
+        assert evidence.photo(TASK, bin_at(70), Measurement("invalid", reason="no_model"))
+    assert len(caplog.records) == 1
