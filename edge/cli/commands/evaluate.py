@@ -12,10 +12,15 @@ from edge.errors import InputError
 @click.command()
 @click.argument("subject", metavar="MODEL")
 @click.argument("folder", type=options.PATH)
+@click.option(
+    "--report", type=options.PATH, help="Also write this HTML file, with the worst photos."
+)
 @options.method
 @options.viewpoint
 @options.as_json
-def command(subject: str, folder: Path, method: str | None, as_json: bool, **flags: Any) -> None:
+def command(
+    subject: str, folder: Path, report: Path | None, method: str | None, as_json: bool, **flags: Any
+) -> None:
     """Score a model against labelled photos. Use photos that it was not trained on.
 
     MODEL is a .perch file, or the name of a task that needs none, such as size.
@@ -25,6 +30,8 @@ def command(subject: str, folder: Path, method: str | None, as_json: bool, **fla
     from edge.training.dataset import read_dataset
     from edge.training.evaluation import evaluate
 
+    if report and (report.is_dir() or report.suffix.lower() not in (".html", ".htm")):
+        raise InputError(f"--report: {report} must be a file whose name ends in .html")
     instrument, geometry = load_subject(subject, method, flags)
     samples = read_dataset(folder, geometry, instrument.bands)
     if instrument.needs_scale and not geometry.mm_per_px and all(s.read_mask for s in samples):
@@ -39,5 +46,12 @@ def command(subject: str, folder: Path, method: str | None, as_json: bool, **fla
     else:
         click.echo(f"{task}: {count} samples, {result.refused} refused as uncertain or invalid")
         echo_table(result.metrics)
+    if report:
+        from edge.files import write_atomically
+        from edge.training.report import render_report
+
+        report.parent.mkdir(parents=True, exist_ok=True)
+        page = render_report(instrument, result, str(folder))
+        write_atomically(report, page.encode(errors="replace"))
     if any(measurement.reason == UNREADABLE.reason for measurement in result.measurements):
         raise SystemExit(InputError.exit_status)
