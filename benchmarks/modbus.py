@@ -28,10 +28,18 @@ from tests.rigs.plant import device_on, running
 from tests.rigs.records import open_store, reading
 
 ALARMS = 200
-POLLS = 1000
+POLLS = 3000
 IDLE_S = 30
 READINGS = 60
 READ = struct.pack(">HHHBBHH", 1, 0, 6, 1, 4, 0, 124)
+POLLER = f"""
+import sys
+from pymodbus.client import ModbusTcpClient
+port, count = map(int, sys.argv[1:])
+with ModbusTcpClient("127.0.0.1", port=port) as client:
+    for _ in range({POLLS}):
+        assert len(client.read_input_registers(0, count=count).registers) == count
+"""
 BABBLER = f"""
 import socket, sys, threading
 link = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
@@ -55,12 +63,9 @@ def unruly_clients(port: int) -> Iterator[None]:
 
 
 def cpu_us_a_poll(port: int, registers: int) -> float:
-    """Of all threads but the client's."""
-    with ModbusTcpClient("127.0.0.1", port=port) as client:
-        began = time.process_time() - time.thread_time()
-        for _ in range(POLLS):
-            assert len(client.read_input_registers(0, count=registers).registers) == registers
-        return (time.process_time() - time.thread_time() - began) / POLLS * 1e6
+    began = time.process_time()
+    subprocess.run([sys.executable, "-c", POLLER, str(port), str(registers)], check=True)
+    return (time.process_time() - began) / POLLS * 1e6
 
 
 def start_pymodbus() -> int:

@@ -1,6 +1,5 @@
 """`/metrics`, for Prometheus."""
 
-import asyncio
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager
 
@@ -8,8 +7,9 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 from prometheus_client.core import Metric
 
 from edge import __version__, clock
+from edge.plant.clients import Answer, listening
 from edge.plant.points import STATUSES, Point, as_number, describe
-from edge.plant.serving import Server, listening
+from edge.plant.serving import Server
 from edge.plant.settings import MetricsSettings
 from edge.plant.standing import Standing, standing_of
 from edge.station.service import Device
@@ -59,8 +59,10 @@ class MetricsServer(Server):
                 families[name].add_sample(name, labels, float(number))
         return [family for family in families.values() if family.samples]
 
-    async def _exchange(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> bool:
-        method, _, rest = (await reader.readuntil(b"\r\n\r\n")).partition(b" ")
+    def _exchange(self, received: bytearray) -> Answer | None:
+        if b"\r\n\r\n" not in received:
+            return None
+        method, _, rest = received.partition(b" ")
         if method != b"GET":
             status, body = "405 Method Not Allowed\r\nAllow: GET", b""
         elif not rest.startswith((b"/metrics ", b"/metrics?")):
@@ -71,8 +73,7 @@ class MetricsServer(Server):
             f"HTTP/1.1 {status}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
             f"Content-Length: {len(body)}\r\nConnection: close\r\n\r\n"
         )
-        writer.write(head.encode() + body)
-        return False
+        return Answer(head.encode() + body, None)
 
     def _device_samples(self) -> Iterator[Sample]:
         origin, span = self._device.store.origin, self._device.store.span()

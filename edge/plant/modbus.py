@@ -1,19 +1,21 @@
 """Modbus TCP, with the one function that reads input registers. Nothing can be written."""
 
-import asyncio
 import math
 import struct
 from contextlib import AbstractAsyncContextManager
 
-from edge.plant.points import STATUSES, WRAP, Point, as_number
+from edge.plant.clients import Answer, listening
+from edge.plant.points import STATUSES, TICKING, WRAP, Point, as_number
 from edge.plant.registers import BLOCK, WIDTH, register_map
-from edge.plant.serving import Server, listening
+from edge.plant.serving import Server
 from edge.plant.settings import ModbusSettings
 from edge.plant.standing import Standing, standing_of
 from edge.station.service import Device
 
 # Transaction, protocol, the length of what follows it, unit.
 _HEADER = struct.Struct(">HHHB")
+_FLOAT = struct.Struct(">f")
+_UNUSED = _FLOAT.pack(math.nan) * (BLOCK // WIDTH)
 _MAX_LENGTH = 254
 _READ_INPUT_REGISTERS = 4
 _MAX_REGISTERS = 125
@@ -28,20 +30,25 @@ class ModbusServer(Server):
         super().__init__("modbus", settings.listen)
         self._device = device
         self._points = register_map(device.data_dir, device.stations, settings.entries)
+        self._owners = {at // BLOCK: point.station for at, point in self._points.items()}
+        self._packed: dict[int, tuple[object, bytearray, list[int]]] = {}
         self._end = (max(self._points, default=-1) // BLOCK + 1) * BLOCK
 
     def serving(self) -> AbstractAsyncContextManager[None]:
         return listening(self._address, self._exchange)
 
-    async def _exchange(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> bool:
-        transaction, protocol, length, unit = _HEADER.unpack(await reader.readexactly(_HEADER.size))
+    def _exchange(self, received: bytearray) -> Answer | None:
+        if len(received) < _HEADER.size:
+            return None
+        transaction, protocol, length, unit = _HEADER.unpack_from(received)
         if protocol != 0 or not 2 <= length <= _MAX_LENGTH:
-            return False
-        answer = self._answer(await reader.readexactly(length - 1))
-        writer.write(_HEADER.pack(transaction, 0, len(answer) + 1, unit) + answer)
-        return True
+            return Answer(b"", None)
+        if len(received) < (end := _HEADER.size - 1 + length):
+            return None
+        answer = self._answer(received[_HEADER.size : end])
+        return Answer(_HEADER.pack(transaction, 0, len(answer) + 1, unit) + answer, end)
 
-    def _answer(self, request: bytes) -> bytes:
+    def _answer(self, request: bytearray) -> bytes:
         function = request[0]
         first, count = struct.unpack(">HH", request[1:]) if len(request) == 5 else (0, 0)
         if function != _READ_INPUT_REGISTERS:
@@ -55,13 +62,28 @@ class ModbusServer(Server):
         return bytes([function | 0x80, refusal])
 
     def _registers(self, first: int, count: int) -> bytes:
-        skipped = first % WIDTH
-        points = [self._points.get(at) for at in range(first - skipped, first + count, WIDTH)]
+        numbers = range(first // BLOCK, (first + count - 1) // BLOCK + 1)
         # All that one answer says of a station comes from one reading.
-        stations = {point.station for point in points if point}
+        stations = {self._owners[number] for number in numbers if number in self._owners}
         standings = {station: standing_of(self._device, station) for station in stations}
-        numbers = [_number(p, standings[p.station]) if p else math.nan for p in points]
-        return struct.pack(f">{len(numbers)}f", *numbers)[2 * skipped :][: 2 * count]
+        blocks = b"".join(
+            self._block(n, standings[self._owners[n]]) if n in self._owners else _UNUSED
+            for n in numbers
+        )
+        return blocks[2 * (first % BLOCK) :][: 2 * count]
+
+    def _block(self, number: int, standing: Standing) -> bytearray:
+        """Between two readings, only what follows the clock is packed anew."""
+        version = (standing.status, standing.record.get("seq"))
+        packed_version, block, addresses = self._packed.get(number, (None, bytearray(), []))
+        if packed_version != version:
+            block = bytearray(_UNUSED)
+            addresses = [at for at in self._points if at // BLOCK == number]
+            ticking = [at for at in addresses if self._points[at].name in TICKING]
+            self._packed[number] = (version, block, ticking)
+        for at in addresses:
+            _FLOAT.pack_into(block, 2 * (at % BLOCK), _number(self._points[at], standing))
+        return block
 
 
 def _number(point: Point, standing: Standing) -> float:

@@ -1,9 +1,14 @@
 """The points as OPC UA nodes, each with the status that its reading deserves."""
 
+from collections.abc import Callable
 from datetime import datetime, timezone
 from typing import Any
 
-from asyncua import Node, Server, ua
+from asyncua import ua
+from asyncua.common.node import Node
+from asyncua.server.server import Server
+from asyncua.ua.attribute_ids import AttributeIds
+from asyncua.ua.status_codes import StatusCodes
 
 from edge.formats.records import to_json
 from edge.plant.points import Point, describe
@@ -12,7 +17,7 @@ from edge.station.service import Device
 
 _NAMESPACE = "urn:perch:stations"
 _FOLDERS = {"state": "state", "alarm": "alarms", "value": "values"}
-_TYPES = {
+_TYPES: dict[str, tuple[ua.VariantType, Callable[[Any], Any]]] = {
     "number": (ua.VariantType.Double, float),
     "integer": (ua.VariantType.Int64, int),
     "boolean": (ua.VariantType.Boolean, bool),
@@ -21,11 +26,11 @@ _TYPES = {
     "object": (ua.VariantType.String, to_json),
 }
 _WITHOUT_VALUE = {
-    "none": ua.StatusCodes.BadWaitingForInitialData,
-    "ok": ua.StatusCodes.BadNoData,
-    "uncertain": ua.StatusCodes.BadNoData,
-    "invalid": ua.StatusCodes.BadSensorFailure,
-    "stale": ua.StatusCodes.BadNoCommunication,
+    "none": StatusCodes.BadWaitingForInitialData,
+    "ok": StatusCodes.BadNoData,
+    "uncertain": StatusCodes.BadNoData,
+    "invalid": StatusCodes.BadSensorFailure,
+    "stale": StatusCodes.BadNoCommunication,
 }
 
 
@@ -80,20 +85,24 @@ class Nodes:
 
 def _judge(point: Point, standing: Standing) -> tuple[Any, int]:
     if (value := standing.served(point)) is not None:
-        return value, ua.StatusCodes.Good
+        return value, StatusCodes.Good
     if point.kind == "state" and point.name == "reason":
-        return "", ua.StatusCodes.Good
+        return "", StatusCodes.Good
     doubtful = point.kind == "value" and standing.status == "uncertain"
     if doubtful and (value := standing.measured(point)) is not None:
-        return value, ua.StatusCodes.UncertainSensorNotAccurate
+        return value, StatusCodes.UncertainSensorNotAccurate
     return None, _WITHOUT_VALUE[standing.status]
 
 
 def _data(point: Point, standing: Standing, value: Any, code: int) -> ua.DataValue:
     variant_type, convert = _TYPES[point.spec.type]
-    variant = ua.Variant() if value is None else ua.Variant(convert(value), variant_type)
-    now = datetime.now(timezone.utc)
-    source = time_of(standing.record) if point.kind == "value" and value is not None else now
+    try:
+        variant = ua.Variant() if value is None else ua.Variant(convert(value), variant_type)
+    except (TypeError, ValueError):
+        # One value that breaks its task's description must not freeze the others as good.
+        variant, code = ua.Variant(), StatusCodes.BadTypeMismatch
+    now: Any = datetime.now(timezone.utc)
+    source: Any = time_of(standing.record) if point.kind == "value" and value is not None else now
     return ua.DataValue(
         variant, ua.StatusCode(ua.UInt32(code)), SourceTimestamp=source, ServerTimestamp=now
     )
@@ -101,4 +110,4 @@ def _data(point: Point, standing: Standing, value: Any, code: int) -> ua.DataVal
 
 async def _describe(node: Node, text: str) -> None:
     description = ua.DataValue(ua.Variant(ua.LocalizedText(text)))
-    await node.write_attribute(ua.AttributeIds.Description, description)
+    await node.write_attribute(AttributeIds.Description, description)

@@ -7,18 +7,20 @@ from contextlib import asynccontextmanager, suppress
 from datetime import datetime, timezone
 from typing import Any
 
-import asyncua
 from asyncua import ua
 from asyncua.common.callback import CallbackType
 from asyncua.crypto.permission_rules import SimpleRoleRuleset, User, UserRole
 from asyncua.server.internal_server import InternalServer
+from asyncua.server.server import Server as UaServer
 from asyncua.server.user_managers import UserManager
+from asyncua.ua.object_ids import ObjectIds
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from edge import __version__
 from edge.plant.certificate import own_identity, read_certificate
+from edge.plant.clients import MAX_CLIENTS
 from edge.plant.nodes import Nodes
-from edge.plant.serving import MAX_CLIENTS, Server
+from edge.plant.serving import Server
 from edge.plant.settings import OpcUaSettings
 from edge.station.service import Device
 
@@ -28,8 +30,8 @@ _ENCRYPTED = [
     ua.SecurityPolicyType.Aes256Sha256RsaPss_SignAndEncrypt,
 ]
 _CHANGING = {
-    ua.NodeId(ua.ObjectIds.WriteRequest_Encoding_DefaultBinary),
-    ua.NodeId(ua.ObjectIds.CallRequest_Encoding_DefaultBinary),
+    ObjectIds.WriteRequest_Encoding_DefaultBinary,
+    ObjectIds.CallRequest_Encoding_DefaultBinary,
 }
 # How late a subscriber may learn that a reading has gone stale. A read is never late.
 _TICK_S = 0.5
@@ -73,8 +75,8 @@ class OpcUaServer(Server):
             assert server.bserver
             await server.bserver.stop()
 
-    async def _build(self) -> asyncua.Server:
-        server = asyncua.Server(_WithoutResuming(self._doorman))
+    async def _build(self) -> UaServer:
+        server = UaServer(_WithoutResuming(self._doorman))
         await server.init()
         server.iserver.certificate, server.iserver.private_key, uri = self._identity
         await server.set_application_uri(uri)
@@ -136,6 +138,6 @@ class _WithoutResuming(InternalServer):
 
 class _ReadOnly(SimpleRoleRuleset):
     def check_validity(self, user: Any, action_type_id: Any, body: Any) -> bool:
-        return action_type_id not in _CHANGING and super().check_validity(
+        return action_type_id.Identifier not in _CHANGING and super().check_validity(
             user, action_type_id, body
         )

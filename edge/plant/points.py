@@ -13,6 +13,8 @@ from edge.tasks.registry import find_task
 # Counters and codes keep to six digits, which a float32 holds exactly and any tool prints whole.
 WRAP = 1_000_000
 STATUSES = ("none", "ok", "uncertain", "invalid", "stale")
+# The points that change with no new reading.
+TICKING = ("heartbeat", "age_s")
 
 Kind = Literal["state", "alarm", "value"]
 

@@ -26,7 +26,7 @@ _LAST_BLOCK = 2**16 // BLOCK - 1
 class _Ledger(BaseModel):
     version: Literal[1] = 1
     # By station, then by `kind:name`.
-    addresses: dict[str, dict[str, Annotated[int, Field(ge=0, lt=2**16)]]]
+    addresses: dict[str, dict[str, Annotated[int, Field(ge=0, lt=2**16, multiple_of=WIDTH)]]]
 
 
 def register_map(
@@ -89,6 +89,6 @@ def _free_address(ledger: _Ledger, station: str, data_dir: Path) -> int:
     if highest // BLOCK >= _LAST_BLOCK:
         raise InputError(
             f"{data_dir / _FILE}: no Modbus address is left for '{station}'; "
-            "delete the stations that are gone from the end of that file"
+            "delete that file, then check every address in the PLC against 'perch registers'"
         )
     return (highest // BLOCK + 1) * BLOCK

@@ -4,23 +4,16 @@ import asyncio
 import os
 import selectors
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Future
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager
 from threading import Event, Thread
 
 from edge.errors import PerchError
 from edge.plant.settings import Address
 
-MAX_CLIENTS = 32
-
 _CPU_SHARE = 0.1
 _BURST_CPU_S = 0.05
 _STOP_S = 0.25
-_MAX_REQUEST_BYTES = 16_384
-
-# Answers one request, and returns whether the client may send another.
-Exchange = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[bool]]
 
 
 class Server:
@@ -101,35 +94,3 @@ class _Rationed(selectors.DefaultSelector):
             if self._paid_at > now:
                 self.unrationed.wait(self._paid_at - now)
         return super().select(timeout)
-
-
-@asynccontextmanager
-async def listening(address: Address, exchange: Exchange) -> AsyncIterator[None]:
-    """When too many connect, one that never asked anything goes, or else the longest silent."""
-    heard_at: dict[asyncio.StreamWriter, tuple[bool, float]] = {}
-
-    async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if len(heard_at) >= MAX_CLIENTS:
-            quietest = min(heard_at, key=heard_at.__getitem__)
-            del heard_at[quietest]
-            quietest.transport.abort()
-        heard_at[writer] = (False, time.monotonic())
-        gone = (OSError, EOFError, asyncio.LimitOverrunError, asyncio.CancelledError)
-        try:
-            with suppress(*gone):
-                while await exchange(reader, writer) and writer in heard_at:
-                    heard_at[writer] = (True, time.monotonic())
-                    await writer.drain()
-                    # Its next request may be here already, and other clients come first.
-                    await asyncio.sleep(0)
-                writer.close()
-                await writer.wait_closed()
-        finally:
-            heard_at.pop(writer, None)
-            writer.transport.abort()
-
-    server = await asyncio.start_server(converse, *address, limit=_MAX_REQUEST_BYTES)
-    try:
-        yield
-    finally:
-        server.close()

@@ -9,8 +9,8 @@ from threading import Thread
 import pytest
 
 from edge.errors import PerchError
+from edge.plant.clients import MAX_CLIENTS
 from edge.plant.registers import register_map
-from edge.plant.serving import MAX_CLIENTS
 from edge.plant.settings import ModbusSettings
 from tests.rigs.broker import DEADLINE_S, wait_until
 from tests.rigs.plant import mbpoll, read_floats, running
@@ -53,6 +53,16 @@ def test_what_is_not_good_or_not_there_is_not_a_number(store, read):
     assert all(math.isnan(found[name]) for name in [*FILL, "nearly_full"])
 
 
+def test_a_read_across_stations_passes_over_one_that_is_gone(store, device, port):
+    [keys] = device.stations.values()
+    register_map(device.data_dir, dict.fromkeys(["gone", "bin"], keys), {})
+    store.commit([reading()])
+    with running(ModbusSettings(listen=port), device):
+        floats = read_floats(port, 190, 10)
+    assert math.isnan(floats[198])
+    assert floats[202] == 1
+
+
 def test_half_a_float_can_be_read(store, read, port):
     store.commit([reading()])
     assert (
@@ -84,6 +94,14 @@ def test_silent_clients_push_out_neither_a_working_one_nor_a_new_one(read, port)
         assert silent[0].recv(1) == b""
         plc.sendall(READ)
         assert plc.recv(2) == READ[:2]
+
+
+def test_a_client_that_sends_much_and_reads_late_gets_every_answer(read, port):
+    with connect(port) as client, client.makefile("rb") as answers:
+        client.sendall(READ * 1000 + READ[:9])
+        assert read()["status"] == 0
+        client.sendall(READ[9:])
+        assert {answers.read(209)[:2] for _ in range(1001)} == {READ[:2]}
 
 
 def test_another_protocol_is_hung_up_on(read, port):

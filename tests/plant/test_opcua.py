@@ -60,6 +60,8 @@ def test_each_reading_has_the_status_that_it_deserves(plant):
         assert await look(client, "bin.values.level_pct") == (None, "BadSensorFailure")
         assert await look(client, "bin.alarms.nearly_full") == (None, "BadSensorFailure")
         assert await look(client, "bin.state.status") == ("invalid", "Good")
+        plant.store.commit([reading(values={"level_pct": "much"})])
+        assert await look(client, "bin.values.level_pct") == (None, "BadTypeMismatch")
         plant.store.commit([replace(reading(), alarms=("nearly_full",))])
         assert await look(client, "bin.values.level_pct") == (42, "Good")
         assert await look(client, "bin.values.level_class") == ("41-50", "Good")
