@@ -33,7 +33,7 @@ def judge_set(folder: Path, scratch: Path) -> list[str]:
     cells = [folder.name]
     in_groups = sorted(range(len(samples)), key=lambda row: samples[row].group or "")
     for name, order in (("mixed", range(len(samples))), ("grouped", in_groups)):
-        watcher = Watcher(scratch / name)
+        watcher = Watcher(scratch / name, mm_per_px=1)
         refused = Counter(watcher.reason(photos[row]) for row in order)
         del refused[None]
         cells.append(f"{refused.total()} of {len(photos)} {dict(refused) or ''}".strip())

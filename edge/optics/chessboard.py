@@ -54,8 +54,8 @@ class Board:
                 return transform(stretch(size, frame.size), corners.reshape(-1, 2))
         return None
 
-    def as_pdf(self) -> tuple[bytes, str]:
-        """At true size, and the name of the paper that it needs. Raises InputError."""
+    def page(self) -> tuple[Image.Image, str]:
+        """A page to print, and the name of the paper that it needs. Raises InputError."""
         squares = np.array(sorted((self.columns + 1, self.rows + 1), reverse=True))
         extent = squares * self.square_mm
         fitting = (n for n, mm in _PAPERS_MM.items() if (extent + 2 * _MARGIN_MM <= mm).all())
@@ -71,6 +71,10 @@ class Board:
                 pen.rectangle([*first, *(last - 1)], 0)
         caption = f"--board {self} --square-mm {self.square_mm:g}   Print at 100%, then measure."
         pen.text((origin[0], page_px[1] - 90), caption, 0, font_size=32)
+        return page, paper
+
+    def as_pdf(self) -> tuple[bytes, str]:
+        page, paper = self.page()
         content = io.BytesIO()
         page.save(content, "PDF", resolution=25.4 * _PRINT_PX_PER_MM)
         return content.getvalue(), paper

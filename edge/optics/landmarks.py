@@ -14,7 +14,7 @@ from edge.optics.frame import Frame, Pixels
 FEWEST = 6
 
 _HALF = 8
-_GRID = 9
+_GRID = 8
 _REACH = 3
 _LIKENESS = 0.6
 _AGREEMENT_PX = 0.8
@@ -45,9 +45,13 @@ class Landmarks:
     patches: Pixels
 
     @classmethod
-    def pick(cls, relief: Pixels, changing: Pixels, pose: Pixels) -> "Landmarks":
-        """The best corner in each cell of a grid, clear of the outline `changing`."""
-        strength = cv2.cornerMinEigenVal(relief, 7)
+    def pick(cls, relief: Pixels, changing: Pixels, pose: Pixels, before: Pixels) -> "Landmarks":
+        """The best corner in each cell of a grid, clear of the outline `changing`.
+
+        What differs in the relief `before`, as a belt's load does, is passed over.
+        """
+        change, power = (cv2.blur(np.square(r), (13, 13)) for r in (relief - before, relief))
+        strength = cv2.cornerMinEigenVal(relief, 7) * (change < 0.5 * power)
         allowed = np.zeros(relief.shape, np.uint8)
         rim = _HALF + _REACH + 1
         allowed[rim:-rim, rim:-rim] = 1
@@ -72,21 +76,27 @@ class Landmarks:
     def near(self, relief: Pixels, pose: Pixels) -> Match | None:
         """Look for each landmark within a few pixels of where `pose` puts it."""
         expected = transform(pose, self.places)
-        seen, crispness = np.full(expected.shape, np.nan), np.zeros(len(expected))
-        for row, spot in enumerate(np.round(expected).astype(int)):
+        spots = np.round(expected).astype(int)
+        seen = np.full(expected.shape, np.nan)
+        for row, spot in enumerate(spots.tolist()):
             window = _around(relief, spot, _HALF + _REACH)
             if window.size and (offset := _best(window, self.patches[row])) is not None:
-                seen[row] = spot + offset - _REACH
-                now = _around(relief, np.round(seen[row]).astype(int), _HALF)
-                crispness[row] = _crispness(now) / _crispness(self.patches[row])
-        still = np.linalg.norm(seen - expected, axis=1) < _AGREEMENT_PX / 2
-        # What stayed outvotes a belt or a neighbouring bin that shifted a little.
-        if still.sum() >= max(FEWEST, 0.5 * np.isfinite(seen[:, 0]).sum()):
-            found = np.linalg.norm(seen - expected, axis=1) < _AGREEMENT_PX
-            return Match(pose, found, float(np.median(crispness[found])))
-        if (agreed := _agree(self.places, seen, _AGREEMENT_PX, FEWEST)) is None:
+                seen[row] = offset
+        seen += spots - _REACH
+        shifts = np.linalg.norm(seen - expected, axis=1)
+        still, found = shifts < _AGREEMENT_PX / 2, shifts < _AGREEMENT_PX
+        agreed = _agree(self.places, seen, _AGREEMENT_PX, FEWEST)
+        if agreed is None:
             return None
-        return Match(*agreed, float(np.median(crispness[agreed[1]])))
+        # What stayed outvotes a belt or a neighbouring bin that shifted, however large that is.
+        apart = (still & ~agreed[1]).sum() >= FEWEST
+        if not apart and still.sum() < agreed[1].sum() / 2:
+            pose, found = agreed
+        if found.sum() < FEWEST:
+            return None
+        now = np.array([_around(relief, s, _HALF) for s in np.round(seen[found]).astype(int)])
+        crispness = np.median(_crispness(now) / _crispness(self.patches[found]))
+        return Match(pose, found, float(crispness))
 
     def anywhere(self, relief: Pixels) -> Match | None:
         """Look all over the thumbnail, which is slow. Most landmarks in view must agree."""
@@ -133,8 +143,9 @@ def peak_of(scores: Pixels, least: float) -> Pixels | None:
     return np.array([x + fractions[0], y + fractions[1]])
 
 
-def _crispness(patch: Pixels) -> float:
-    return cv2.norm(patch[1:, 1:], patch[:-1, :-1]) / (cv2.norm(patch) + 1e-6) + 1e-6
+def _crispness(patches: Pixels) -> Pixels:
+    steps = patches[:, 1:, 1:] - patches[:, :-1, :-1]
+    return np.linalg.norm(steps, axis=(1, 2)) / np.linalg.norm(patches, axis=(1, 2)) + 1e-6
 
 
 def _agree(

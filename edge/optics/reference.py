@@ -16,6 +16,7 @@ SMALL_KNOCK = 0.03
 
 _MOST_LOOKS = 4
 _MOST_PROOFS = 5
+_MOST_RESTLESS_FRAMES = 3
 _INTACT = 0.7
 _FRAMES_BETWEEN_LOOKS = 20
 
@@ -66,7 +67,10 @@ class Reference:
         self._region = region
         self._fixed = fixed
         self._latest = 0
-        self._first_contents: Pixels | None = None
+        self._contents: Pixels | None = None
+        self._last_relief: Pixels | None = None
+        self._flows = False
+        self._astray: Look | None = None
         # A look counts once its landmarks are found again, which those on a running belt are not.
         self._candidate: Look | None = None
         self._proofs = self._failures = self._frames_to_wait = self._restless_frames = 0
@@ -96,57 +100,73 @@ class Reference:
 
     def follow(self, sighting: Sighting, region: Vitals) -> bool:
         """Learn from a frame that has no other fault. False if the camera has moved."""
-        if sighting.moved:
-            return False
-        if sighting.match:
+        contents = region.colours / max(region.colours.mean(), 1)
+        if sighting.match and not sighting.moved:
+            self.settled |= sighting.match.pose is self.pose and self._changed(contents)
             self.pose, self._restless_frames = sighting.match.pose, 0
-            self._note_contents(region.colours.ravel())
-        elif self.looks and self._fixed and self._region is not None:
-            # In a light that it has not seen, the view may look quite different.
-            light = sighting.vitals.highlight
-            if any(0.6 < light / look.norm.highlight < 1.7 for look in self.looks):
-                return self._surroundings_were_not_fixed(sighting)
-        elif self.looks:
+        elif sighting.moved or self._has_lost_the_view(sighting):
+            if not self._keeps_flowing(sighting):
+                return False
+            self._forget()
+            self._flows = True
+        elif self.looks and not (self._fixed and self._region is not None):
             self._forget()
         self._frames_to_wait -= 1
         if sighting.intact:
             self._candidate = None
         elif self._frames_to_wait <= 0:
-            self._try_candidate(sighting)
+            self._try_candidate(sighting, contents)
         return True
 
-    def _surroundings_were_not_fixed(self, sighting: Sighting) -> bool:
-        """A belt that stood at set-up and now runs keeps changing. A turned camera comes to rest."""
-        resting = self._candidate and self._in_place(self._candidate, sighting.relief)
-        self._restless_frames = 0 if resting else self._restless_frames + 1
-        self._candidate = self._look_of(sighting)
-        if self.settled or self._restless_frames < 4:
+    def _has_lost_the_view(self, sighting: Sighting) -> bool:
+        """Without a region, a swapped bin may fill the frame. A new light can change it all."""
+        light = sighting.vitals.highlight
+        familiar = any(0.6 < light / look.norm.highlight < 1.7 for look in self.looks)
+        return familiar and self._fixed and self._region is not None
+
+    def _keeps_flowing(self, sighting: Sighting) -> bool:
+        """A belt that stood at set-up goes on moving. A camera that was turned comes to rest."""
+        if self.settled or not self._fixed:
             return False
-        self._forget()
-        return True
+        resting = self._astray and self._in_place(self._astray, sighting.relief)
+        self._restless_frames = 0 if resting else self._restless_frames + 1
+        self._astray = self._look_of(sighting)
+        return self._restless_frames > _MOST_RESTLESS_FRAMES
 
-    def _try_candidate(self, sighting: Sighting) -> None:
+    def _try_candidate(self, sighting: Sighting, contents: Pixels) -> None:
         candidate = self._candidate
         match = self._in_place(candidate, sighting.relief) if candidate else None
         if candidate is None or match is None or not np.array_equal(match.pose, self.pose):
             self._failures += candidate is not None
-            self._candidate, self._proofs = self._look_of(sighting), 0
+            before, self._last_relief = self._last_relief, sighting.relief
+            look = self._look_of(sighting, before)
+            # Where next to nothing stayed, this is another scene.
+            if before is not None and len(look.landmarks.places) < FEWEST:
+                look = self._look_of(sighting)
+            self._candidate, self._proofs, self._contents = look, 0, contents
             return
         self._candidate = replace(candidate, landmarks=candidate.landmarks.only(match.found))
         self._proofs += 1
-        # Among unrelated photos, two alike in a row are chance.
-        if self._proofs >= min(1 + self._failures, _MOST_PROOFS):
+        # Among unrelated photos, a few alike in a row are chance. So is a belt that has stopped.
+        proven = self._proofs >= min(1 + self._failures, _MOST_PROOFS)
+        if proven and (self._changed(contents) or not self._flows):
             self.looks = (*self.looks[:1], *self.looks[1:][2 - _MOST_LOOKS :], self._candidate)
             self._latest, self._candidate = len(self.looks) - 1, None
             self._frames_to_wait = _FRAMES_BETWEEN_LOOKS
 
-    def _look_of(self, sighting: Sighting) -> Look:
+    def _changed(self, contents: Pixels) -> bool:
+        if self._contents is None:
+            self._contents = contents
+        return bool(np.abs(contents - self._contents).mean() > 0.1)
+
+    def _look_of(self, sighting: Sighting, before: Pixels | None = None) -> Look:
         if self._region is None:
             frame = outline(Frame(sighting.relief).size)
             changing = (frame + frame.mean(axis=0)) / 2
         else:
             changing = transform(self.pose, self._region)
-        landmarks = Landmarks.pick(sighting.relief, changing, self.pose)
+        before = sighting.relief if before is None else before
+        landmarks = Landmarks.pick(sighting.relief, changing, self.pose, before)
         return Look(landmarks, Norm.of([sighting.vitals]))
 
     def _in_place(self, look: Look, relief: Pixels) -> Match | None:
@@ -157,14 +177,8 @@ class Reference:
         least = 0.04 if self._region is not None or self.looks else 0.3
         return match if match and look.landmarks.span(match.found) > least * relief.size else None
 
-    def _note_contents(self, colours: Pixels) -> None:
-        if self._first_contents is None:
-            self._first_contents = colours
-        first, now = (c / max(c.mean(), 1) for c in (self._first_contents, colours))
-        self.settled |= bool(np.abs(now - first).mean() > 0.1)
-
     def _forget(self) -> None:
         self.looks, self.pose, self.settled = (), np.eye(3), False
-        self._candidate = self._first_contents = None
-        self._latest = self._frames_to_wait = 0
+        self._candidate = self._contents = self._last_relief = None
+        self._latest = self._frames_to_wait = self._restless_frames = 0
         self._failures += 1

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from edge.files import write_atomically
 from edge.optics.landmarks import Landmarks
@@ -29,15 +29,13 @@ class Setup(_Kept):
     frame_size: dict[str, tuple[int, int]] | None
 
     def changes_since(self, old: "Setup") -> list[str]:
-        return [
-            key.replace("_", " ")
-            for key, now in self
-            if now != getattr(old, key) and not (key == "frame_size" and not old.frame_size)
-        ]
+        unbound = () if self.frame_size and old.frame_size else ("frame_size",)
+        changed = (key for key, now in self if now != getattr(old, key) and key not in unbound)
+        return [key.replace("_", " ") for key in changed]
 
 
 class KeptLook(_Kept):
-    places: list[tuple[float, float]]
+    places: list[tuple[float, float]] = Field(min_length=1)
     # Square patches of little-endian float16, in base64.
     patches: str
     norm: Norm
@@ -86,9 +84,12 @@ class Memory(_Kept):
 
 def read_memory(path: Path) -> Memory | None:
     try:
-        return Memory.model_validate_json(path.read_bytes())
+        memory = Memory.model_validate_json(path.read_bytes())
+        for kept in memory.references.values():
+            kept.restore()
+        return memory
     except FileNotFoundError:
         return None
-    except (OSError, ValidationError):
+    except (OSError, ValueError):
         log.warning("%s is damaged or from a newer Perch; the view is learnt anew", path)
         return None

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from edge.optics.calibration import stretch, transform
@@ -38,9 +39,15 @@ class Sightline:
         region = self._warp.apply(frame)
         vitals = take_vitals(thumbnail(region)) if self._has_region else sighting.vitals
         fault = self.reference.fault(sighting, vitals) or _fault(sighting, vitals, taught)
-        if sighting.moved or not (fault or self.reference.follow(sighting, vitals)):
+        if not (fault or self.reference.follow(sighting, vitals)):
             fault = "moved"
         return replace(region, sound=True), fault
+
+    def recognises(self, frame: Frame) -> bool:
+        """Whether a frame of another size shows the same view."""
+        size = thumbnail_size(self._warp.frame_size)
+        small = cv2.resize(thumbnail(frame), size, interpolation=cv2.INTER_AREA)
+        return self.reference.sight(small, take_vitals(small)).match is not None
 
     def _follow_knock(self, sighting: Sighting) -> None:
         pose = sighting.match.pose if sighting.match and not sighting.moved else self.reference.pose
@@ -53,7 +60,7 @@ class Sightline:
 
 def _fault(sighting: Sighting, region: Vitals, taught: Norm | None) -> str | None:
     if sighting.intact:
-        return _LIT_SURROUNDINGS.light_fault(region)
+        return (taught or Norm()).light_fault(region) and _LIT_SURROUNDINGS.light_fault(region)
     if taught is not None:
         return taught.fault(region)
     # Nothing says that the region is not plain by nature, as a bare belt is.

@@ -45,6 +45,8 @@ class View:
         self._memory = read_memory(self._path)
         self._sizes: dict[str, Size] = {}
         self._lines: dict[str, Sightline] = {}
+        # Whether a folder has played unrelated photos of different sizes.
+        self._unrelated_sizes = False
         self._remembered: object = None
         self._doubt: str | None = None
         # Each is given the command and fresh frames. Its answer is recorded as an event.
@@ -103,17 +105,24 @@ class View:
         geometry = self._geometry
         if strangers := {*geometry.align, *geometry.lenses} - {*sizes, MAIN}:
             raise InputError(f"lens or align: {unknown('band', min(strangers), sizes)}")
+        if self._lines and not self._camera.is_live:
+            known = (line.recognises(frames[b]) for b, line in self._lines.items() if b in frames)
+            # After a resized copy, the same photo at its own size is no further change.
+            bound = self._memory and self._memory.setup.frame_size == sizes
+            self._unrelated_sizes |= not (bound or any(known))
         has_region, fixed = geometry.region is not None, self._camera.is_live
         self._lines = {b: Sightline(geometry.warp(b, sizes), has_region, fixed) for b in sizes}
         self._sizes = sizes
-        if self._memory and not anew and self._memory.setup == self._setup():
+        as_kept = self._memory and self._memory.setup == self._setup() and not self._unrelated_sizes
+        if self._memory and as_kept and not anew:
             for band, kept in self._memory.references.items():
                 reference = self._lines[band].reference
                 reference.looks, reference.settled = kept.restore(), kept.settled
 
     def _setup(self) -> Setup:
         region = self._geometry.region
-        return Setup(camera=self._camera.identity, region=region, frame_size=self._sizes)
+        sizes = None if self._unrelated_sizes else self._sizes
+        return Setup(camera=self._camera.identity, region=region, frame_size=sizes)
 
     def _made(self, instrument: Instrument) -> dict[str, str]:
         scale = self._geometry.scale.points if self._geometry.scale else self._geometry.mm_per_px
@@ -130,17 +139,17 @@ class View:
             return None
         changes = self._setup().changes_since(self._memory.setup)
         stale = [name for name, old in self._memory.made.items() if made.get(name) == old]
+        # The size of a folder's photos is for the model's own training photos to judge.
+        if changes == ["frame size"] and not self._camera.is_live:
+            stale = [name for name in stale if name != "model"]
         if not (changes and stale):
             return None
         return f"the {' and '.join(changes)} changed, and the {' and '.join(stale)} did not"
 
     def _snapshot(self, made: dict[str, str], confirmed: str | None) -> Memory:
         references = {band: line.reference for band, line in self._lines.items()}
-        setup = self._setup()
-        if not (self._camera.is_live or any(known.looks for known in references.values())):
-            setup = setup.model_copy(update={"frame_size": None})
         kept = {band: KeptReference.of(reference) for band, reference in references.items()}
-        return Memory(setup=setup, made=made, confirmed=confirmed, references=kept)
+        return Memory(setup=self._setup(), made=made, confirmed=confirmed, references=kept)
 
     def _remember(self, made: dict[str, str]) -> None:
         learnt = [(line.reference.looks, line.reference.settled) for line in self._lines.values()]
