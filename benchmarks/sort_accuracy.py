@@ -126,7 +126,7 @@ def trashnet() -> None:
 
 
 def noise() -> None:
-    for name, shares in (("eth-objects", (0, 0.05, 0.1, 0.2, 0.3)), ("trashnet", (0, 0.1))):
+    for name, shares in (("eth-objects", (0, 0.1, 0.2, 0.3)), ("trashnet", (0, 0.1))):
         lessons, tests = splits(read(name))[0]
         for share, jpeg in [*product(shares, [False]), (0.1, True)]:
             noisy = [speckled(sample, share, jpeg, seed) for seed, sample in enumerate(tests)]
@@ -137,9 +137,10 @@ def main() -> None:
     backbone.Backbone, backbone.describe = FittingBackbone, describe_once
     # Its own left-out score takes three more swarms, and changes nothing in the model.
     wavelet_pso._FOLDS = 1
+    cv2.setNumThreads(1)
     print(f"{'':44}{'backbone':>27}{'wavelet-pso':>27}")
     print(f"{'n':>44}" + "    named  refused    wrong" * 2)
-    for section in (noise, strangers, trashnet):
+    for section in (strangers, trashnet, noise):
         if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             section()
 

@@ -1,4 +1,4 @@
-"""A three-joint arm in the simulated cell. It speaks the protocol, and is a pattern for firmware."""
+"""A simulated three-joint arm. Its side of the protocol is a pattern for firmware."""
 
 import math
 import time

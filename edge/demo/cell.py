@@ -22,8 +22,8 @@ device: {{id: demo, site: cell, data_dir: data}}
 cameras:
   cell: {{driver: simulated, scene: parts}}
 stations:
-  table: {{task: sort, camera: cell, model: parts.perch, every: 500ms}}
-  shelf: {{task: sort, camera: cell, model: trays.perch, every: 500ms}}
+  table: {{task: sort, camera: cell, model: parts.perch, every: 300ms, blind_after: 30}}
+  shelf: {{task: sort, camera: cell, model: trays.perch, every: 300ms, blind_after: 30}}
 {arm}  settle: 100ms
 """
 

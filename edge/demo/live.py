@@ -11,7 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from edge.demo.views import Count, View, describe
+from edge.demo.views import Result, View, describe
 from edge.formats.records import Values
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
@@ -72,8 +72,8 @@ class LiveView(View):
     def close(self) -> None:
         self._live.stop()
 
-    def conclude(self, count: Count) -> None:
-        self._live.console.print(Text(str(count), "bold red" if count.missing else "bold green"))
+    def conclude(self, count: Result) -> None:
+        self._live.console.print(Text(str(count), "bold red" if count.failure else "bold green"))
 
     def _draw(self) -> None:
         rows = [part for name in sorted(self._trends) for part in _rows(name, self._trends[name])]

@@ -1,42 +1,29 @@
 """The demo from start to end: measure, lose the broker, catch up, count."""
 
 import json
-import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from edge.daemon import Daemon
 from edge.demo.broker import Broker
+from edge.demo.guide import PATIENCE_S, Guide, logging_to
 from edge.demo.plant import set_up
 from edge.demo.subscriber import Subscriber, gaps
-from edge.demo.views import Count, View
+from edge.demo.views import Count
 from edge.formats.records import Values
 from edge.formats.topics import Topics
 from edge.settings import Settings, read_settings
 from edge.store.reader import read_records
 
 _LONGEST_OUTAGE_S = 5.0
-_PATIENCE_S = 30.0
-_REFRESH_S = 0.1
 
 
-class Tour:
-    def __init__(self, view: View, seconds: float) -> None:
-        self._view = view
-        self._seconds = seconds
-        self._measuring = False
-
-    def interrupt(self) -> None:
-        """For a signal handler. Skips to the count, or gives up if there is nothing to skip."""
-        if not self._measuring:
-            raise KeyboardInterrupt
-        self._measuring = False
-
+class Tour(Guide):
     def run(self, folder: Path) -> Count:
         with ExitStack() as stack:
-            stack.enter_context(_logging_to(folder / "perch.log"))
+            stack.enter_context(logging_to(folder / "perch.log"))
             self._view.note("Teaching the bin model from simulated photos")
             broker = stack.enter_context(closing(Broker()))
             settings = read_settings(set_up(folder, broker.url))
@@ -71,7 +58,7 @@ class Tour:
         backlog = daemon.store.span().last_seq
         # The worst case: a broker that acknowledges the backlog while nobody listens.
         self._view.note("The broker is back, and takes the backlog while the subscriber is away")
-        self._pause(_PATIENCE_S, until=lambda: daemon.store.span().sent_seq >= backlog)
+        self._pause(PATIENCE_S, until=lambda: daemon.store.span().sent_seq >= backlog)
         self._subscriber.connect()
         self._view.note("The subscriber is back; it asks for a replay of each gap in seq")
 
@@ -81,21 +68,12 @@ class Tour:
         daemon.finish()
         stored = [json.loads(text) for text in read_records(settings.device.data_dir)]
         subscriber = self._subscriber
-        self._watch(_PATIENCE_S, until=lambda: not gaps(subscriber.arrived, 1, len(stored)))
+        self._watch(PATIENCE_S, until=lambda: not gaps(subscriber.arrived, 1, len(stored)))
         subscriber.disconnect()
         self._show()
         missing = missing_from(subscriber.arrived, stored)
         arrived = len(stored) - len(missing)
         return Count(len(stored), arrived, subscriber.replayed, subscriber.duplicates, missing)
-
-    def _pause(self, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
-        self._watch(seconds, lambda: not self._measuring or until())
-
-    def _watch(self, seconds: float, until: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline and not until():
-            time.sleep(_REFRESH_S)
-            self._show()
 
     def _show(self) -> None:
         subscriber = self._subscriber
@@ -107,17 +85,3 @@ class Tour:
 def missing_from(arrived: Mapping[int, Values], stored: Iterable[Values]) -> list[int]:
     """A record counts only if it arrived as it is stored."""
     return [record["seq"] for record in stored if arrived.get(record["seq"]) != record]
-
-
-@contextmanager
-def _logging_to(path: Path) -> Iterator[None]:
-    """The daemon's log would tear the live view."""
-    log = logging.getLogger("edge")
-    with closing(logging.FileHandler(path)) as handler:
-        log.addHandler(handler)
-        log.propagate = False
-        try:
-            yield
-        finally:
-            log.propagate = True
-            log.removeHandler(handler)

@@ -14,11 +14,40 @@ class Count:
     duplicates: int
     missing: list[int]
 
+    @property
+    def failure(self) -> str | None:
+        return "records are missing" if self.missing else None
+
     def __str__(self) -> str:
         return (
             f"{self.arrived} of {self.stored} stored records arrived, {self.replayed} of them by "
             f"replay: {len(self.missing)} missing."
         )
+
+
+@dataclass(frozen=True)
+class Sorted:
+    """By the simulated arm's own log."""
+
+    moved: int
+    in_their_trays: int
+    rejected: int
+    misplaced: int
+
+    @property
+    def failure(self) -> str | None:
+        if self.misplaced:
+            return "parts went to a wrong place"
+        return None if self.moved else "no part was moved"
+
+    def __str__(self) -> str:
+        return (
+            f"{self.moved} parts moved: {self.in_their_trays} to their trays, "
+            f"{self.rejected} to the reject place, {self.misplaced} to a wrong place."
+        )
+
+
+Result = Count | Sorted
 
 
 class View:
@@ -37,7 +66,7 @@ class View:
     def close(self) -> None:
         """Lines leave nothing to restore."""
 
-    def conclude(self, count: Count) -> None:
+    def conclude(self, count: Result) -> None:
         print(count, flush=True)
 
 
@@ -48,14 +77,22 @@ class JsonView(View):
     def record(self, record: Values) -> None:
         print(json.dumps(record), flush=True)
 
-    def conclude(self, count: Count) -> None:
+    def conclude(self, count: Result) -> None:
         self.record({"kind": "count", **asdict(count)})
 
 
 def describe(record: Values) -> str:
+    values = record["values"]
+    if record.get("event") == "pick_started":
+        x, y = values["from_mm"]
+        seen = f"{values['label']} ({values['confidence']:.2f})"
+        return f"{seen} at {x:.0f}, {y:.0f} mm, turned {values['angle_deg']:.0f} degrees"
+    if record.get("event") == "pick_ended":
+        x, y = values["to_mm"]
+        why = f": {values['rejected']}" if values["rejected"] else ""
+        return f"  -> {x:.0f}, {y:.0f} mm, {values['outcome']}{why}"
     if record["kind"] == "event":
         return f"event {record['event']}"
-    values = record["values"]
     if record["status"] == "invalid":
         return f"invalid ({record['reason']})"
     if record["task"] == "fill":

@@ -62,3 +62,12 @@ def test_without_the_extra_it_names_the_cure(monkeypatch):
     result = CliRunner().invoke(main, ["demo"])
     assert result.exit_code == 2
     assert "perch-edge[demo]" in result.stderr
+
+
+def test_the_arm_sorts_what_the_cameras_see(perch):
+    result = perch("demo", "--scene", "sort", "--seconds", 3, "--json")
+    assert (result.returncode, result.stderr) == (0, "")
+    *lines, count = map(json.loads, result.stdout.splitlines())
+    ended = [line["values"] for line in lines if line.get("event") == "pick_ended"]
+    assert count["in_their_trays"] == sum(pick["outcome"] == "placed" for pick in ended) > 0
+    assert count["misplaced"] == 0

@@ -13,6 +13,13 @@ from edge.errors import InputError, PerchError
 
 @click.command()
 @click.option(
+    "--scene",
+    type=click.Choice(["hall", "sort"]),
+    default="hall",
+    show_default=True,
+    help="Bins and a belt, or an arm that sorts parts.",
+)
+@click.option(
     "--seconds",
     type=click.IntRange(2, 3600),
     default=35,
@@ -26,29 +33,32 @@ from edge.errors import InputError, PerchError
     help="Leave device.yaml, the model, the store and the log in this new or empty folder.",
 )
 @options.as_json
-def command(seconds: int, keep: Path | None, as_json: bool) -> None:
+def command(scene: str, seconds: int, keep: Path | None, as_json: bool) -> None:
     """Watch the daemon measure a simulated hall, and lose nothing when the broker dies.
 
-    Ctrl-C skips to the final count. The exit status is 0 only if every record arrived.
+    With --scene sort, watch it tell a simulated arm where parts go. Ctrl-C skips to the final
+    count. The exit status is 0 only if every record arrived, or no part went to a wrong place.
     """
-    if find_spec("amqtt") is None:
+    if scene == "hall" and find_spec("amqtt") is None:
         raise InputError("the demo needs its broker: pip install 'perch-edge[demo]'")
     if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):
         raise InputError(f"--keep: {keep} is in use; name a new or empty folder")
 
     from edge.demo.live import LiveView
+    from edge.demo.sorting import SortingTour
     from edge.demo.tour import Tour
     from edge.demo.views import JsonView, View
 
     with ExitStack() as stack:
-        view = JsonView() if as_json else LiveView() if sys.stdout.isatty() else View()
+        live = scene == "hall" and sys.stdout.isatty()
+        view = JsonView() if as_json else LiveView() if live else View()
         stack.enter_context(closing(view))
-        tour = Tour(view, seconds)
+        tour = (Tour if scene == "hall" else SortingTour)(view, seconds)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: tour.interrupt())
         folder = keep or Path(stack.enter_context(TemporaryDirectory(prefix="perch-demo-")))
         folder.mkdir(parents=True, exist_ok=True)
         count = tour.run(folder)
     view.conclude(count)
-    if count.missing:
-        raise PerchError("records are missing; run again with --keep DIR, and read perch.log there")
+    if count.failure:
+        raise PerchError(f"{count.failure}; run again with --keep DIR, and read perch.log there")
