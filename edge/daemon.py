@@ -5,18 +5,22 @@ from collections.abc import Set
 from contextlib import ExitStack
 from threading import Lock
 
+from edge import clock
 from edge.cameras.feed import Feed
+from edge.cameras.snapshot import SNAPSHOT, leave_frames
 from edge.config.section import unknown
 from edge.control import Control
 from edge.errors import InputError, PerchError
-from edge.formats.records import Values
+from edge.formats.records import DEVICE_STATION, Event, Values
 from edge.settings import Settings
 from edge.station.service import Device, Service
 from edge.station.station import Station
 from edge.store.store import Store
 from edge.uplink.uplink import Uplink
+from edge.worker import stuck_threads
 
 DRAIN_TIMEOUT_S = 10.0
+STUCK_AFTER_S = 600.0
 
 # With the uplink's own limit, this keeps a stop within two seconds.
 _LAST_READING_S = 0.8
@@ -37,7 +41,7 @@ class Daemon:
         self._stations: dict[str, Station] = {}
         self._services: dict[str, Service] = {}
         self._uplink: Uplink | None = None
-        self._control = Control(device.data_dir, self.obey)
+        self._control = Control(device.data_dir, self._obey_locally)
         try:
             self.apply(settings)
         except BaseException:
@@ -78,6 +82,12 @@ class Daemon:
             raise InputError(f"{name} needs a 'station', one of: {', '.join(able)}")
         return station.obey(command)
 
+    def check_threads(self) -> None:
+        """Raises PerchError once a call is stuck for good: only a new process frees its camera."""
+        if stuck := stuck_threads(STUCK_AFTER_S):
+            self.store.commit([Event(DEVICE_STATION, clock.now(), "stuck", {"threads": stuck})])
+            raise PerchError(f"{', '.join(stuck)}: stuck for ten minutes; stopping for a restart")
+
     def finish(self) -> None:
         """Wait for the last cycle of each station, and then for the broker."""
         waited = None
@@ -97,6 +107,15 @@ class Daemon:
             service.stop()
         self._swap({}, {}, None)
         self.store.close()
+
+    def _obey_locally(self, command: Values) -> Values:
+        """The broker can never ask for a snapshot."""
+        if command.get("command") != SNAPSHOT:
+            return self.obey(command)
+        camera, feeds = str(command.get("camera")), self._feeds
+        if camera not in feeds:
+            raise InputError(f"the daemon has no camera '{camera}'; SIGHUP makes it read its file")
+        return leave_frames(feeds[camera], camera, self._settings.device.data_dir)
 
     def _uplink_for(self, settings: Settings) -> Uplink | None:
         if settings.mqtt == self._settings.mqtt:

@@ -3,7 +3,7 @@
 import time
 from threading import Lock
 
-from edge.cameras.protocol import NO_FRAME, CameraError, CameraSettings, Capture
+from edge.cameras.protocol import NO_FRAME, CameraError, CameraSettings, Capture, as_camera_error
 from edge.optics.frame import Frames
 from edge.worker import Worker
 
@@ -51,7 +51,5 @@ class Feed:
     def _grab_or_error(self) -> Capture | CameraError:
         try:
             return self._worker.call(self._camera.grab, self.settings.longest_grab_s)
-        except CameraError as error:
-            return error
         except Exception as error:
-            return CameraError(str(error) or repr(error))
+            return as_camera_error(error)

@@ -19,6 +19,12 @@ class CameraError(PerchError):
         self.reason = reason
 
 
+def as_camera_error(error: Exception) -> CameraError:
+    """Whatever a vendor's library raises, without the traceback that would hold its buffers."""
+    reason = error.reason if isinstance(error, CameraError) else NO_FRAME
+    return CameraError(str(error) or repr(error), reason)
+
+
 @dataclass(frozen=True, eq=False)
 class Capture:
     """Frames by band or view; a plain camera's is named MAIN. `values` join the reading's."""
@@ -27,6 +33,14 @@ class Capture:
     # On the monotonic clock.
     taken_ns: int
     values: Values = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Attached:
+    """A camera that a driver's `attached(interface)` found, with its keys for device.yaml."""
+
+    keys: Values
+    description: str
 
 
 class Camera(Protocol):

@@ -38,7 +38,7 @@ class Station:
         self._store = store
         folder = data_dir / "stations" / name
         self._observer = Observer(name, settings, feed, folder)
-        self._evidence = Evidence(folder)
+        self._evidence = Evidence(folder, store.settings)
         self._stopping = Event()
         # Cycles and commands take turns.
         self._turn = Lock()

@@ -4,8 +4,10 @@ import os
 import resource
 import signal
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Thread
 
 import click
@@ -14,6 +16,7 @@ from edge.cli import options
 from edge.errors import InputError, PerchError
 
 _M_ARENA_MAX = -8
+_CHECK_EVERY_S = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -57,14 +60,26 @@ def command(config: Path, cycles: int | None) -> None:
 
     if cycles:
         Thread(target=stop_when_finished, daemon=True).start()
-    while signals.get() == signal.SIGHUP:
-        try:
-            daemon.apply(read_settings(config))
-            log.info("%s applied", config)
-        except Exception as error:
-            trace = None if isinstance(error, PerchError) else error
-            log.error("%s\nthe settings stay as they were", error, exc_info=trace)
+    status = 0
+    try:
+        while _next_signal(signals, daemon.check_threads) == signal.SIGHUP:
+            try:
+                daemon.apply(read_settings(config))
+                log.info("%s applied", config)
+            except Exception as error:
+                trace = None if isinstance(error, PerchError) else error
+                log.error("%s\nthe settings stay as they were", error, exc_info=trace)
+    except PerchError as error:
+        log.error("%s", error)
+        status = error.exit_status
     daemon.stop()
     # A thread that is stuck in native code could crash or stall the interpreter's own exit.
     sys.stderr.flush()
-    os._exit(0)
+    os._exit(status)
+
+
+def _next_signal(signals: SimpleQueue[int], meanwhile: Callable[[], None]) -> int:
+    while True:
+        with suppress(Empty):
+            return signals.get(timeout=_CHECK_EVERY_S)
+        meanwhile()
