@@ -15,7 +15,7 @@ _MIDDLE_GREY = 120
 _USUAL_DEVIATION = 40
 # In grey levels for one step of the camera's, so that a plain surface does not become noise.
 _MOST_GAIN = 4
-_PHOTOS_FOR_GAIN = 60
+_PHOTOS_SURVEYED = 60
 
 
 def checked(measure: Measure, bands: Sequence[str]) -> Measure:
@@ -57,14 +57,17 @@ def read_outline(sample: Sample, frames: Frames) -> Pixels | None:
     return mask if mask.any() else None
 
 
-def find_gains(samples: Sequence[Sample]) -> dict[str, float]:
-    """For each band, the gain that gives its usual photo a usual contrast."""
-    contrasts = []
-    for sample in samples[:: -(-len(samples) // _PHOTOS_FOR_GAIN)]:
-        moments = [cv2.meanStdDev(frame.grey()) for frame in read_bands(sample).values()]
+def survey(samples: Sequence[Sample]) -> tuple[dict[str, float], list[tuple[int, int]]]:
+    """For each band, the gain that gives its usual photo a usual contrast; and some sizes."""
+    contrasts, sizes = [], []
+    for sample in samples[:: -(-len(samples) // _PHOTOS_SURVEYED)]:
+        frames = read_bands(sample)
+        moments = [cv2.meanStdDev(frame.grey()) for frame in frames.values()]
         contrasts.append([deviation.item() / mean.item() for mean, deviation in moments])
-    gains = _USUAL_DEVIATION / np.median(contrasts, axis=0)
-    return dict(zip(samples[0].bands, gains.round(2).tolist(), strict=True))
+        sizes.append(first_frame(frames).size)
+    # In steps of two, so that a few more photos leave the cached features valid.
+    gains = 2 ** np.log2(_USUAL_DEVIATION / np.median(contrasts, axis=0)).round()
+    return dict(zip(samples[0].bands, gains.tolist(), strict=True)), sizes
 
 
 def levelled(frames: Frames, gains: Mapping[str, float]) -> dict[str, Pixels]:

@@ -12,9 +12,9 @@ from edge.inference.flatbuffer import Array
 from edge.inference.model import Model
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frame, Frames, Pixels
+from edge.tasks.chances import best_sharpness, chances
 from edge.tasks.defect.augmentation import COPIES, augmented
-from edge.tasks.defect.bands import checked, find_gains, levelled, read_bands
-from edge.tasks.defect.chances import best_sharpness, chances
+from edge.tasks.defect.bands import checked, levelled, read_bands, survey
 from edge.tasks.defect.fusion import Choice, Metrics, Mix, all_mixes, choose
 from edge.tasks.defect.labels import OK, read_lessons
 from edge.tasks.defect.scoring import score_labels
@@ -55,7 +55,7 @@ def fit(descriptor: Descriptor, samples: Sequence[Sample], fit_options: FitOptio
             f"{descriptor.method} needs two or more labels, and two or more groups; "
             "add samples, or leave out --method to learn from sound ones alone"
         )
-    gains = find_gains(samples)
+    gains, _ = survey(samples)
     learnt, features = _describe_all(descriptor, samples, gains, fit_options)
 
     def joined(choice: Choice) -> Array:
