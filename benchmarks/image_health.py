@@ -14,17 +14,18 @@ from tests.rigs import faults
 
 SETS = Path(__file__).parents[2] / "shared" / "data"
 FOLDS = 5
-MOST_ALTERED = 60
+MOST_ALTERED = 40
 
 # The verdict that is due, and how the photo is altered.
 TRIALS = {
     "-1 stop": (None, partial(faults.stops, count=-1)),
     "+1 stop": (None, partial(faults.stops, count=1)),
-    "speckle": (None, partial(faults.salt_and_pepper, share=0.05)),
+    "speckle": (None, partial(faults.salt_and_pepper, share=0.3)),
     "x0.12": ("dark", partial(faults.gain, factor=0.12)),
     "x0.05": ("dark", partial(faults.gain, factor=0.05)),
     "x4": ("overexposed", partial(faults.gain, factor=4)),
     "x8": ("overexposed", partial(faults.gain, factor=8)),
+    "x16": ("overexposed", partial(faults.gain, factor=16)),
     "blur 0.5%": ("blurred", partial(faults.defocus, sigma=0.005)),
     "blur 1%": ("blurred", partial(faults.defocus, sigma=0.01)),
     "blur 2%": ("blurred", partial(faults.defocus, sigma=0.02)),

@@ -40,9 +40,7 @@ def match_bands(base: Frame, band: Frame) -> tuple[Pixels, float] | None:
     if (fit := next(filter(None, fits), None)) is None:
         return None
     homography, miss_px = fit
-    corners = outline(size)
-    grid = np.linspace(np.linspace(*corners[:2], 7), np.linspace(*corners[:1:-1], 7), 5)
-    grid = grid.reshape(-1, 2)
+    grid = np.indices((6, 6)).reshape(2, -1).T / 5 * size - 0.5
     to_band = stretch(band_size, band.size) @ homography
     miss_px *= to_base[0, 0]
     return np.hstack([transform(to_base, grid), transform(to_band, grid)]), miss_px

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from edge.optics.frame import Pixels
+from edge.optics.frame import Frame, Pixels
 from edge.optics.vitals import Vitals
 
 # Night is no fault, even to a norm that was taken by day.
@@ -22,7 +22,7 @@ class Norm:
     """Limits on vitals. The defaults suit any view, and so catch only plain faults."""
 
     least_highlight: float = 24
-    most_clipped: float = 0.85
+    most_clipped: float = 0.88
     # Back-lit pieces on white cast this much shadow, and an overexposed frame does not.
     backlit_shadow: float = 0.02
     most_blur: float = 2.9
@@ -41,7 +41,7 @@ class Norm:
         clipped = max(share("nearly_clipped", 90) + 0.05, share("clipped", 100) + 0.05)
         norm = cls(
             least_highlight=float(np.clip(0.4 * share("highlight", 0), 4, _READABLE_HIGHLIGHT)),
-            most_clipped=float(np.clip(clipped, 0.45, max(0.95, share("clipped", 100)))),
+            most_clipped=float(np.clip(clipped, 0.45, max(0.95, share("clipped", 100) + 0.02))),
             backlit_shadow=1,
             most_blur=max(1.7, 1.35 * share("blur", 99)),
             backdrop=_backdrop(sound),
@@ -64,7 +64,7 @@ class Norm:
         blank = vitals.plain.mean() >= _BLANK
         if blank and self._is_backdrop(vitals.colours, 0.4).mean() > 0.5:
             return None
-        if vitals.blur > self.most_blur:
+        if vitals.blur > self.most_blur or _only_shapes_are_left(vitals):
             return "blurred"
         return "blocked" if blank or self._cover(vitals) > self.most_cover else None
 
@@ -87,6 +87,13 @@ class Norm:
             return np.zeros(colours.shape[:2], bool)
         ratios = np.log2((colours + 16.0) / (np.array(self.backdrop) + 16))
         return (np.abs(ratios.mean(axis=2)) < octaves) & (np.ptp(ratios, axis=2) < 0.5)
+
+
+def _only_shapes_are_left(vitals: Vitals) -> bool:
+    """Heavy blur sinks every edge below the noise. A cover would leave no light and shade."""
+    if vitals.plain.mean() < _BLANK:
+        return False
+    return bool(np.abs(cv2.Laplacian(Frame(vitals.colours).grey(), cv2.CV_32F)).mean() > 1.5)
 
 
 def _backdrop(sound: Sequence[Vitals]) -> list[float] | None:

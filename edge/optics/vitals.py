@@ -12,6 +12,7 @@ THUMBNAIL_PX = 400
 _CELLS = 16
 _WHITE = 249
 _SHADOW = 64
+_BLACK = 3
 _REBLUR_PX = 2
 # Of the highlight. Sensor noise stays below it in the band that is looked at.
 _FAINTEST_TEXTURE = 0.004
@@ -64,13 +65,15 @@ def take_vitals(small: Pixels) -> Vitals:
     darker = _shares_up_to(cv2.medianBlur(grey, 3))
     highlight = float(np.searchsorted(darker, 0.99))
     unclipped = _shares_up_to(small.reshape(len(small), -1))
+    # A black border takes no part in the exposure.
+    lit = max(1 - unclipped[_BLACK], 0.01)
     fine = cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 0.8)
     coarse = cv2.GaussianBlur(fine, (11, 11), _REBLUR_PX)
     texture = _cells(cv2.absdiff(cv2.blur(fine, (3, 3)), coarse))
     return Vitals(
         highlight=highlight,
-        clipped=float(1 - unclipped[_WHITE]),
-        nearly_clipped=float(1 - unclipped[_WHITE // 2]),
+        clipped=float((1 - unclipped[_WHITE]) / lit),
+        nearly_clipped=float((1 - unclipped[_WHITE // 2]) / lit),
         shadow=float(darker[_SHADOW]),
         blur=_edge_width(fine, coarse),
         plain=texture < _FAINTEST_TEXTURE * np.clip(highlight, 30, 110),

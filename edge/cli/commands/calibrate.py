@@ -58,8 +58,11 @@ def _report(out: Path, figures: dict[str, Any], as_json: bool) -> None:
         echo_table(figures)
 
 
-_BOARD = {"metavar": "COLSxROWS", "help": "The chessboard's inner corners, such as 9x6."}
-_SQUARE = {"type": float, "metavar": "MM", "help": "The side of one square."}
+_BOARD: dict[str, Any] = {
+    "metavar": "COLSxROWS",
+    "help": "The chessboard's inner corners, such as 9x6.",
+}
+_SQUARE: dict[str, Any] = {"type": float, "metavar": "MM", "help": "The side of one square."}
 
 
 @click.group()
