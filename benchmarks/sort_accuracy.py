@@ -23,7 +23,7 @@ from edge.tasks.sort import TASK, backbone, descriptor, wavelet_pso
 from edge.training.dataset import read_dataset
 
 PHOTOS = Path(__file__).parents[2] / "shared" / "data" / "sort"
-FOLDS = 4
+OBJECTS_A_KIND = 7
 VIEWS = "a", "b", "c"
 
 Samples = Sequence[Sample]
@@ -45,13 +45,13 @@ def kind(sample: Sample) -> str:
     return sample.cells["label"]
 
 
-def splits(samples: Samples) -> list[tuple[Samples, Samples]]:
+def splits(samples: Samples, folds: int = 4) -> list[tuple[Samples, Samples]]:
     """Each object is tried once."""
     objects = list(dict.fromkeys(s.group or s.file for s in samples))
-    fold = {s: objects.index(s.group or s.file) % FOLDS for s in samples}
+    fold = {s: objects.index(s.group or s.file) % folds for s in samples}
     return [
         ([s for s in samples if fold[s] != n], [s for s in samples if fold[s] == n])
-        for n in range(FOLDS)
+        for n in range(folds)
     ]
 
 
@@ -107,14 +107,14 @@ def strangers() -> None:
     for title, samples in (("one view", objects), ("three views", in_threes(objects))):
         trials = [
             ([s for s in lessons if kind(s) != stranger], tests)
-            for stranger, (lessons, tests) in product(kinds, splits(samples))
+            for stranger, (lessons, tests) in product(kinds, splits(samples, OBJECTS_A_KIND))
         ]
         report(f"objects, a kind left out, {title}", trials)
         if samples is objects:
-            few = [(ten_a_kind(some, n), tests) for n, (some, tests) in enumerate(trials)]
+            few = [(ten_a_kind(some, n), tests) for n, (some, tests) in enumerate(trials[::2])]
             report("  10 labels a kind", few)
             for n, stranger in enumerate(kinds):
-                report(f"  without {stranger}", trials[n * FOLDS : (n + 1) * FOLDS])
+                report(f"  without {stranger}", trials[n * OBJECTS_A_KIND :][:OBJECTS_A_KIND])
         taught.cache_clear()
 
 

@@ -47,7 +47,7 @@ class SortingTour(Guide):
             self._pause(self._seconds)
             self._pause(PATIENCE_S, until=lambda: bool(cell.moves))
             self._measuring = self._feeding = False
-            self._watch(PATIENCE_S, until=lambda: cell.part is cell.held is cell.hand is None)
+            self._watch(PATIENCE_S, until=lambda: not (cell.part or cell.held or cell.hand))
             self._show()
         return _count(cell)
 

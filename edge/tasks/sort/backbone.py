@@ -16,7 +16,7 @@ from edge.tasks.sort.caution import Caution
 from edge.tasks.sort.descriptor import describe
 from edge.tasks.sort.head import Head
 from edge.tasks.sort.lessons import prepare, read_labels
-from edge.tasks.sort.recognition import Recogniser, unpacking
+from edge.tasks.sort.recognition import Array, Recogniser, unpacking
 
 NEEDS_MODEL = True
 USES_FLAGS = ("backbone",)
@@ -30,7 +30,8 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     look = partial(describe, backbone=FittingBackbone(source.graph))
     lessons = prepare(samples, labels, look, fit_options.progress)
     descriptors, kinds = lessons.descriptors, lessons.kinds
-    rows, assessed = [], []
+    rows: list[int] = []
+    assessed: list[tuple[Array, Array]] = []
     for fold in lessons.folds(_FOLDS):
         rows += np.flatnonzero(fold).tolist()
         assessed += map(Head.fit(descriptors[~fold], kinds[~fold]).assess, descriptors[fold])

@@ -8,7 +8,7 @@ import numpy as np
 from edge.tasks.sort.recognition import Array, Verdict
 
 # The share of good parts that may be refused: where kinds overlap, and where they stand apart.
-_REFUSED = 0.0005, 0.02
+_REFUSED = 0.0005, 0.025
 # The share of one kind's samples that the others would refuse, at which each of those holds.
 _APART = 0.25, 0.45
 _LEAST_SPREAD = 0.2

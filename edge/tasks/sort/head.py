@@ -33,9 +33,7 @@ class Head:
         kernel = _likeness(examples, examples) + _RIDGE * np.eye(len(photos))
         coefficients = np.linalg.solve(kernel, targets - 1 / targets.shape[1])
         means = targets.T @ points / targets.sum(axis=0)[:, None]
-        _, spreads, axes = np.linalg.svd(points - targets @ means, full_matrices=False)
-        axes *= (spreads / np.sqrt(spreads**2 + _FORGIVING))[:, None]
-        return cls(examples, coefficients, means, axes[:_MOST_AXES])
+        return cls(examples, coefficients, means, _forgiven_axes(points - targets @ means))
 
     def assess(self, views: Array) -> tuple[Array, Array]:
         """For each kind, a score and the logarithm of a Mahalanobis distance, over the views."""
@@ -43,6 +41,15 @@ class Head:
         offsets = weigh(views, REFUSING)[:, None] - self.means
         distances = np.square(offsets).sum(axis=-1) - np.square(offsets @ self.axes.T).sum(axis=-1)
         return scores.mean(axis=0), np.log(distances.clip(1e-5)).mean(axis=0)
+
+
+def _forgiven_axes(offsets: Array) -> Array:
+    """The principal axes, each as long as the root of the share that is forgiven along it."""
+    if len(offsets) > offsets.shape[1]:
+        # As many rows as columns can have the same scatter.
+        offsets = np.linalg.qr(offsets, mode="r")
+    scatters, mixes = np.linalg.eigh(offsets @ offsets.T)
+    return (mixes / np.sqrt(scatters + _FORGIVING)).T[-_MOST_AXES:] @ offsets
 
 
 def _likeness(these: Array, those: Array) -> Array:

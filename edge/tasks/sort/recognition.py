@@ -32,7 +32,7 @@ class Verdict:
     confidence: float
 
     def label(self, labels: Sequence[str]) -> str:
-        return UNKNOWN if self.stranger else labels[self.scores.argmax()]
+        return UNKNOWN if self.stranger else labels[int(self.scores.argmax())]
 
 
 # From a descriptor for each view.

@@ -52,7 +52,8 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         raise InputError("wavelet-pso needs two kinds or more; add one, or leave --method out")
     lessons = prepare(samples, labels, compress, fit_options.progress)
     descriptors, targets = lessons.descriptors, np.eye(len(lessons.labels))[lessons.kinds]
-    rows, verdicts = [], []
+    rows: list[int] = []
+    verdicts: list[Verdict] = []
     for fold in fit_options.progress(list(lessons.folds(_FOLDS)), "Swarming"):
         network = _train(descriptors[~fold], targets[~fold])
         rows += np.flatnonzero(fold).tolist()

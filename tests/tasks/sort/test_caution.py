@@ -11,7 +11,7 @@ def left_out(gap, own=(0, 0), count=4000):
     return np.eye(2)[kinds], near[:, None] + gap * (1 - np.eye(2)[kinds]), kinds
 
 
-@pytest.mark.parametrize(("gap", "fewest", "most"), [(1.5, 0.015, 0.025), (0.1, 0, 0.001)])
+@pytest.mark.parametrize(("gap", "fewest", "most"), [(1.5, 0.02, 0.03), (0.1, 0, 0.001)])
 def test_good_parts_are_given_up_only_where_that_keeps_strangers_out(gap, fewest, most):
     scores, distances, kinds = left_out(gap)
     caution = Caution.fit(scores, distances, kinds)
