@@ -71,10 +71,13 @@ class BackboneGraph:
     graph: bytes
 
 
-def find_backbone(choice: str | None, size: tuple[int, int] = (224, 224)) -> BackboneGraph:
+def find_backbone(
+    choice: str | None, size: tuple[int, int] = (224, 224), *, texture: bool = False
+) -> BackboneGraph:
     """The graph for a name, or for a folder that holds a backbone's weights.
 
     `size` is width and height, rounded to whole cells; `demo` has one size only.
+    With `texture` the map holds middle layers, which tell more of surfaces and less of objects.
     Raises InputError, or PerchError where the hub cannot be reached.
     """
     name, weights = choice or DEFAULT, None
@@ -87,7 +90,7 @@ def find_backbone(choice: str | None, size: tuple[int, int] = (224, 224)) -> Bac
         raise InputError(f"a backbone takes at most {MAX_SIDE} pixels a side; use tiles")
     stride = PRETRAINED[name].stride
     width, height = (max(1, round(side / stride)) * stride for side in size)
-    return BackboneGraph(name, _converted(name, weights, width, height))
+    return BackboneGraph(name, _converted(name, weights, width, height, texture))
 
 
 def find_weights(choice: str, among: Mapping[str, Pretrained], *others: str) -> tuple[str, Path]:
@@ -107,10 +110,11 @@ def find_weights(choice: str, among: Mapping[str, Pretrained], *others: str) -> 
     return _identify(weights, among), weights
 
 
-def _converted(name: str, weights: Path | None, width: int, height: int) -> bytes:
+def _converted(name: str, weights: Path | None, width: int, height: int, texture: bool) -> bytes:
     source = PRETRAINED[name]
     folder = cache_folder()
-    cached = folder / f"{name}-{source.sha256[:8]}-{width}x{height}-{_CONVERSION}.perch"
+    form = f"{width}x{height}-texture" if texture else f"{width}x{height}"
+    cached = folder / f"{name}-{source.sha256[:8]}-{form}-{_CONVERSION}.perch"
     # Kept as a model file for its hashes: a damaged one is simply made again.
     with suppress(InputError):
         return read_model(cached).graphs[name]
@@ -118,7 +122,9 @@ def _converted(name: str, weights: Path | None, width: int, height: int) -> byte
     from safetensors.numpy import load_file
 
     weights = weights or find_weights(name, PRETRAINED)[1]
-    graph: bytes = import_module(source.converter).convert(load_file(weights), width, height)
+    converter = import_module(source.converter)
+    convert = converter.convert_texture if texture else converter.convert
+    graph: bytes = convert(load_file(weights), width, height)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         write_model(Model(task="backbone", method=name, bands=(), graphs={name: graph}), cached)

@@ -14,6 +14,7 @@ from edge.inference.quantize import quantize_weights
 _PATCH = 14
 _BLOCKS = 12
 _HEADS = 6
+_TEXTURE_BLOCKS = 9
 
 Weights = Mapping[str, Array]
 
@@ -22,7 +23,11 @@ def convert(weights: Weights, width: int, height: int) -> bytes:
     return quantize_weights(float_graph(weights, width, height))
 
 
-def float_graph(weights: Weights, width: int, height: int) -> bytes:
+def convert_texture(weights: Weights, width: int, height: int) -> bytes:
+    return quantize_weights(float_graph(weights, width, height, texture=True))
+
+
+def float_graph(weights: Weights, width: int, height: int, texture: bool = False) -> bytes:
     graph = Graph((1, height, width, 3))
     x, kernel = normalised(graph, weights["patch_embed.proj.weight"])
     patches = graph.conv(x, kernel, weights["patch_embed.proj.bias"], stride=_PATCH, padding=0)
@@ -31,14 +36,21 @@ def float_graph(weights: Weights, width: int, height: int) -> bytes:
     x = graph.add(patches, _resample(positions[0, 1:], rows, columns))
     token = graph.constant(weights["cls_token"] + positions[:, :1])
     x = graph.concatenate([token, graph.reshape(x, (1, rows * columns, channels))], axis=1)
+    layers = []
     for number in range(_BLOCKS):
+        if texture and number == _TEXTURE_BLOCKS:
+            layers.append(graph.layer_norm(x, np.ones(channels), np.zeros(channels), epsilon=1e-6))
         prefix = f"blocks.{number}."
         block = {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
         x = graph.add(x, _attention(graph, _norm(graph, x, block, "norm1"), block))
         x = graph.add(x, _perceptron(graph, _norm(graph, x, block, "norm2"), block))
     x = _norm(graph, x, weights, "norm")
+    if texture:
+        x = graph.concatenate([*layers, x])
+    channels = x.shape[-1]
+    cells = graph.slice(x, (0, 1, 0), (1, rows * columns, channels))
     return graph.finish(
-        graph.reshape(graph.slice(x, (0, 1, 0), (1, rows * columns, channels)), patches.shape),
+        graph.reshape(cells, (1, rows, columns, channels)),
         graph.slice(x, (0, 0, 0), (1, 1, channels)),
     )
 

@@ -21,7 +21,15 @@ def convert(weights: Mapping[str, Array], width: int, height: int) -> bytes:
     return quantize_fully(graph.finish(feature_map(graph, weights)), _collages(width, height))
 
 
-def feature_map(graph: Graph, weights: Mapping[str, Array]) -> Tensor:
+def convert_texture(weights: Mapping[str, Array], width: int, height: int) -> bytes:
+    graph = Graph((1, height, width, 3))
+    cells = feature_map(graph, weights, texture=True)
+    return quantize_fully(graph.finish(cells), _collages(width, height))
+
+
+def feature_map(graph: Graph, weights: Mapping[str, Array], texture: bool = False) -> Tensor:
+    """With `texture` it stops early, and gives three stages side by side at a stride of 16."""
+
     def folded(conv: str, norm: str) -> tuple[Array, Array]:
         scale, shift, mean, variance = (weights[f"{norm}.{part}"] for part in _NORM_PARTS)
         return fold_batch_norm(weights[f"{conv}.weight"], scale, shift, mean, variance)
@@ -35,13 +43,17 @@ def feature_map(graph: Graph, weights: Mapping[str, Array]) -> Tensor:
     x = graph.conv(*normalised(graph, kernel), bias, stride=2, activation="relu6")
     x = layer(x, "blocks.0.0.conv_dw", "blocks.0.0.bn1")
     x = layer(x, "blocks.0.0.conv_pw", "blocks.0.0.bn2", "none")
-    for stage, (blocks, stride) in enumerate(_STAGES, start=1):
+    stages = []
+    for stage, (blocks, stride) in enumerate(_STAGES[:4] if texture else _STAGES, start=1):
         for number in range(blocks):
             block = f"blocks.{stage}.{number}"
             y = layer(x, f"{block}.conv_pw", f"{block}.bn1")
             y = layer(y, f"{block}.conv_dw", f"{block}.bn2", stride=1 if number else stride)
             y = layer(y, f"{block}.conv_pwl", f"{block}.bn3", "none")
             x = graph.add(x, y) if number else y
+        stages.append(x)
+    if texture:
+        return graph.concatenate([graph.resize(stages[1], *x.shape[1:3]), *stages[2:]])
     return layer(x, "conv_head", "bn2")
 
 
