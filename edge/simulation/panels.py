@@ -1,8 +1,9 @@
 """Melamine-faced panels, hot from the press, in visible light, near infrared and thermal."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -142,3 +143,18 @@ def _sheets(panel_size: tuple[int, int]) -> list[Array]:
 def film(seed: int) -> Film:
     line = Panels(seed)
     return Film(lambda seconds: line.panel(int(seconds / SECONDS_A_PANEL)).bands, line.mm_per_px)
+
+
+def save_set(line: Panels, labels: Sequence[str], folder: Path) -> Path:
+    """A data set with a panel for each label: a PNG a band, masks and labels.csv."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = ["file_visible,file_nir,file_thermal,mask,label"]
+    for number, label in enumerate(labels):
+        panel = line.panel(number, label)
+        files = {f"{number:03}.{band}.png": pixels for band, pixels in panel.bands.items()}
+        files[f"{number:03}.mask.png"] = 255 * panel.mask
+        for name, pixels in files.items():
+            cv2.imwrite(str(folder / name), pixels[..., ::-1] if pixels.ndim == 3 else pixels)
+        rows.append(",".join([*files, label]))
+    (folder / "labels.csv").write_text("\n".join(rows) + "\n")
+    return folder

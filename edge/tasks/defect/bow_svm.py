@@ -11,8 +11,8 @@ from edge.inference.flatbuffer import Array
 from edge.inference.model import Model
 from edge.optics.frame import Pixels
 from edge.tasks.defect import paper
+from edge.tasks.defect.distances import nearest
 from edge.tasks.defect.loading import whole_model
-from edge.tasks.defect.svm import squared_distances
 from edge.tasks.protocol import FitOptions, Measure
 from edge.tasks.sample import Sample
 
@@ -49,8 +49,8 @@ def _learn_words(pictures: Callable[[int], list[Pixels]]) -> Array:
 
 
 def _count_words(words: Array, grey: Pixels) -> Array:
-    nearest = squared_distances(_interest_points(grey), words).argmin(axis=1)
-    return np.bincount(nearest, minlength=len(words)) / max(len(nearest), 1)
+    found, _ = nearest(_interest_points(grey), words)
+    return np.bincount(found, minlength=len(words)) / max(len(found), 1)
 
 
 _BOW = paper.Descriptor("bow-svm", _learn_words, _count_words)

@@ -3,7 +3,11 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from edge.errors import InputError
+from edge.tasks.folds import grouped_folds
 from edge.tasks.sample import Sample
 
 OK = "ok"
@@ -42,3 +46,11 @@ def read_lessons(samples: Sequence[Sample]) -> tuple[tuple[str, ...], list[int]]
             f"every sample is labelled '{names[0]}'; add sound ones labelled {OK}, or another kind"
         )
     return names, [names.index(label) for label in labels]
+
+
+def even_folds(
+    samples: Sequence[Sample], kinds: Sequence[int], most: int
+) -> list[NDArray[np.bool_]]:
+    """Grouped folds that share out every kind, in whatever order the set lists its samples."""
+    order = np.argsort(kinds, kind="stable")
+    return [fold[order.argsort()] for fold in grouped_folds([samples[row] for row in order], most)]

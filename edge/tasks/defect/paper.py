@@ -1,7 +1,7 @@
 """The panel paper's classifier, for either of its descriptors. It names a whole photo."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from functools import cache
 
 import cv2
@@ -16,11 +16,11 @@ from edge.tasks.chances import best_sharpness, chances
 from edge.tasks.defect.augmentation import COPIES, augmented
 from edge.tasks.defect.bands import checked, levelled, read_bands, survey
 from edge.tasks.defect.fusion import Choice, Metrics, Mix, all_mixes, choose
-from edge.tasks.defect.labels import OK, read_lessons
+from edge.tasks.defect.labels import OK, even_folds, read_lessons
+from edge.tasks.defect.loading import pack, unpack
 from edge.tasks.defect.scoring import score_labels
 from edge.tasks.defect.svm import Svm, fit_svm, grid_search
 from edge.tasks.defect.verdict import unfamiliar, verdict
-from edge.tasks.folds import grouped_folds
 from edge.tasks.protocol import FitOptions, Measure, Measurement
 from edge.tasks.sample import Sample
 
@@ -49,7 +49,7 @@ class _Trial:
 
 def fit(descriptor: Descriptor, samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     names, labels = read_lessons(samples)
-    kinds, bands, folds = np.array(labels), samples[0].bands, grouped_folds(samples, _FOLDS)
+    kinds, bands, folds = np.array(labels), samples[0].bands, even_folds(samples, labels, _FOLDS)
     if len(names) < 2 or not folds:
         raise InputError(
             f"{descriptor.method} needs two or more labels, and two or more groups; "
@@ -99,14 +99,14 @@ def fit(descriptor: Descriptor, samples: Sequence[Sample], fit_options: FitOptio
         },
         accuracy=accuracy,
         arrays={
-            **asdict(machine(choice, np.arange(len(kinds)), tried.c_and_sigma)),
+            **pack("svm", machine(choice, np.arange(len(kinds)), tried.c_and_sigma)),
             "learnt": np.stack([learnt[mix] for mix in choice.mixes]),
         },
     )
 
 
 def load(descriptor: Descriptor, model: Model) -> Measure:
-    svm = Svm(**{field.name: model.arrays[field.name] for field in fields(Svm)})
+    svm = unpack("svm", Svm, model.arrays)
     mixes = Choice(model.bands, model.parameters["fusion"]).mixes
     learnt = dict(zip(mixes, model.arrays["learnt"], strict=True))
     gains, sharpness, farthest = (model.parameters[k] for k in ("gains", "sharpness", "farthest"))

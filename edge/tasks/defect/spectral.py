@@ -4,7 +4,7 @@ It looks at each pixel's shades alone, so it needs no network and pays no heed t
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -16,11 +16,10 @@ from edge.inference.model import Model
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frame, Frames, first_frame
 from edge.tasks.defect.bands import checked, read_bands, read_outline
-from edge.tasks.defect.labels import OK, UNKNOWN, read_lessons
-from edge.tasks.defect.loading import whole_model
+from edge.tasks.defect.labels import OK, UNKNOWN, even_folds, read_lessons
+from edge.tasks.defect.loading import pack, unpack, whole_model
 from edge.tasks.defect.scoring import score
 from edge.tasks.defect.verdict import anomaly_score, box, find_spots, verdict
-from edge.tasks.folds import grouped_folds
 from edge.tasks.protocol import FitOptions, Measure, Measurement
 from edge.tasks.sample import Sample
 
@@ -87,7 +86,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         return Materials(found, centres, axes, np.asarray(limit, np.float32))
 
     tried, found = [], []
-    for fold in grouped_folds(samples, most=3):
+    for fold in even_folds(samples, labels, most=3):
         if (kinds[~fold] == 0).any():
             others = materials(rows[~fold])
             tried += [samples[row] for row in rows[fold]]
@@ -98,15 +97,13 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         bands=samples[0].bands,
         labels=names,
         accuracy=score(tried, found) if tried else {},
-        arrays=asdict(materials(rows)),
+        arrays=pack("materials", materials(rows)),
     )
 
 
 def load(model: Model | None, options: Any) -> Measure:
     with whole_model(model) as given:
-        materials = Materials(
-            **{field.name: given.arrays[field.name] for field in fields(Materials)}
-        )
+        materials = unpack("materials", Materials, given.arrays)
     return checked(lambda frames: materials.measure(frames, given.labels), given.bands)
 
 

@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from edge.inference.flatbuffer import Array
+from edge.tasks.defect.distances import squared_distances
 from edge.tasks.defect.scoring import balanced_accuracy
 
 # The paper searches both C and sigma from 1 to 10.
@@ -31,11 +32,6 @@ class Svm:
 
     def scores(self, features: Array) -> Array:
         return _rbf(self.squared_distances(features), self.sigma) @ self.weights + self.offsets
-
-
-def squared_distances(these: Array, those: Array) -> Array:
-    lengths = np.square(these).sum(axis=1)[:, None] + np.square(those).sum(axis=1)
-    return np.maximum(lengths - 2 * these @ those.T, 0)
 
 
 def fit_svm(features: Array, kinds: Array, classes: int, c: float, sigma: float) -> Svm:

@@ -38,7 +38,9 @@ class Tiling:
     def _stretched(self, pixels: Pixels) -> Pixels:
         size = self.side * self.columns, self.side * self.rows
         shrinks = pixels.shape[1] >= size[0] and pixels.shape[0] >= size[1]
-        return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
+        return cv2.resize(
+            pixels, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC
+        )
 
 
 def find_tiling(sizes: Sequence[tuple[int, int]], most_tiles: int) -> Tiling:

@@ -1,0 +1,127 @@
+"""Defect accuracy on the public photos. No fit ever sees a group that it is scored on.
+
+Name the parts to run, or none for all.
+"""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from edge.errors import InputError
+from edge.inference.backbones.features import FittingBackbone
+from edge.tasks.defect import TASK, DefectOptions, backbone
+from edge.tasks.defect.labels import OK, even_folds, read_label, read_lessons
+from edge.tasks.protocol import FitOptions
+from edge.tasks.registry import find_method
+from edge.tasks.sample import Sample
+from edge.training.dataset import read_dataset
+
+PHOTOS = Path(__file__).parents[2] / "shared" / "data" / "defect"
+SETS = {"steel": "neu-steel", "tiles": "magnetic-tile", "plants": "plants-red-nir"}
+SIDE_BY_SIDE_SAMPLES = 120
+
+Samples = Sequence[Sample]
+Split = tuple[Samples, Samples]
+
+
+def splits(name: str, bands: Sequence[str] | None = None, count: int = 3) -> list[Split]:
+    samples = read_dataset(PHOTOS / SETS[name], bands=bands)
+    folds = even_folds(samples, read_lessons(samples)[1], count)
+    return [tuple([samples[r] for r in np.flatnonzero(rows)] for rows in (~f, f)) for f in folds]
+
+
+def thinned(parts: Sequence[Split], keep: Callable[[Samples], Samples]) -> list[Split]:
+    return [(keep(taught), unseen) for taught, unseen in parts]
+
+
+def shuffled(samples: Samples) -> Samples:
+    return [samples[row] for row in np.random.RandomState(0).permutation(len(samples))]
+
+
+def ten_a_class(samples: Samples) -> Samples:
+    mixed, names = shuffled(samples), read_lessons(samples)[0]
+    return [s for name in names for s in [s for s in mixed if read_label(s) == name][:10]]
+
+
+def report(title: str, parts: Sequence[Split], method: str = "backbone", **flags: str) -> None:
+    module, started = find_method(TASK, method), time.process_time()
+    samples, found = [], []
+    for taught, unseen in parts:
+        try:
+            measure = module.load(module.fit(taught, FitOptions(DefectOptions(), **flags)), None)
+        except InputError as error:
+            print(f"{title}: {error}")
+            return
+        samples += unseen
+        found += [replace(measure(sample.read_frames()), detail=None) for sample in unseen]
+    metrics = " ".join(f"{name}={value:.3f}" for name, value in TASK.score(samples, found).items())
+    confidence = np.mean([each.values["confidence"] for each in found])
+    refused = sum(each.status != "ok" for each in found)
+    cost = f"{time.process_time() - started:.0f} s"
+    print(f"{title}: n={len(found)} {refused=} {metrics} {confidence=:.3f} ({cost})", flush=True)
+
+
+def steel() -> None:
+    parts = splits("steel")
+    report("steel", parts)
+    report("steel, 10 a class", thinned(parts, ten_a_class))
+    everything = [*parts[0][0], *parts[0][1]]
+    strangers = [
+        (
+            [s for s in parts[0][0] if read_label(s) != kind],
+            [s for s in parts[0][1] if read_label(s) == kind],
+        )
+        for kind in read_lessons(everything)[0]
+    ]
+    report("steel, a kind never taught", strangers)
+
+
+def tiles() -> None:
+    report("tiles", splits("tiles"))
+
+
+def few_tiles() -> None:
+    parts = splits("tiles")
+    report(
+        "tiles, sound ones alone",
+        thinned(parts, lambda some: [s for s in some if read_label(s) == OK]),
+    )
+    report("tiles, 10 a class", thinned(parts, ten_a_class))
+
+
+def unmasked_tiles() -> None:
+    parts = thinned(splits("tiles"), lambda some: [replace(s, read_mask=None) for s in some])
+    report("tiles, no masks", parts)
+
+
+def plants() -> None:
+    for band in ("red", "nir"):
+        report(f"plants, {band}", splits("plants", [band], 4))
+    for fusion in ("early", "late"):
+        report(f"plants, {fusion}", splits("plants", count=4), fusion=fusion)
+    report("plants, default", splits("plants", count=4))
+
+
+def methods() -> None:
+    """One split and few samples, as the paper's methods describe each photo ten times."""
+    for name in SETS:
+        parts = thinned(splits(name)[:1], lambda some: shuffled(some)[:SIDE_BY_SIDE_SAMPLES])
+        for method in TASK.methods:
+            report(f"{name}, {method}", parts, method)
+        report(f"{name}, backbone mobilenetv2", parts, backbone="mobilenetv2")
+
+
+def main() -> None:
+    # Measuring then takes its features from the cache too, so a photo costs one pass in all.
+    backbone.Backbone = FittingBackbone
+    parts = {f.__name__: f for f in (steel, tiles, few_tiles, unmasked_tiles, plants, methods)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""Finds defects on a surface that is otherwise sound: whether there is one, where, and which."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.inference.flatbuffer import Array
+from edge.tasks.chances import chances
+from edge.tasks.defect.labels import OK, UNKNOWN
+from edge.tasks.defect.namer import Namer
+from edge.tasks.defect.novelty import centred, strength
+from edge.tasks.defect.verdict import Spot, find_spots
+
+# Signals are counted in their deviations over sound photos.
+_OUTLINE_DROP = 2.0
+_OUTLINE_SHARE = 0.6
+_SHAPE_WEIGHT = 0.12
+
+
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """Two signals a photo: its novelty, and its odds of a taught defect."""
+
+    centres: Array
+    deviations: Array
+    # For novelty alone, which catches what was never taught, and for the mean of the two.
+    thresholds: Array
+    sharpness: Array
+
+    def margin(self, signals: Array) -> Array:
+        """Over 0 for a defect."""
+        return self.beyond(signals).max(axis=-1)
+
+    def beyond(self, signals: Array) -> Array:
+        counted = (signals - self.centres) / self.deviations
+        return np.stack([counted[..., 0], counted.mean(axis=-1)], axis=-1) - self.thresholds
+
+    def chance(self, margin: Array) -> Array:
+        return chances(np.stack([np.zeros_like(margin), self.sharpness * margin], axis=-1))[..., 1]
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    label: str
+    confidence: float
+    anomaly_score: float
+    spots: Sequence[tuple[Spot, str]]
+    heat: Array
+
+
+def signals_of(novelty: Array, log_odds: Array | None) -> Array:
+    """With no defects taught, novelty stands in for their odds."""
+    novel = strength(novelty)
+    return np.array([novel, novel if log_odds is None else np.sort(log_odds, None)[-2:].mean()])
+
+
+def locate(limits: Limits, novelty: Array, log_odds: Array | None) -> tuple[float, Array]:
+    """The photo's margin, and a map of margins that peaks at it."""
+    beyond = limits.beyond(signals_of(novelty, log_odds))
+    cells = limits.beyond(np.dstack([novelty, novelty if log_odds is None else log_odds]))
+    # The map that raised the doubt shows where it is.
+    margins = cells[..., int(beyond[1] > 0 or beyond[1] > beyond[0])]
+    return float(beyond.max()), margins - margins.max() + beyond.max()
+
+
+def outlines(margins: Array) -> list[Spot]:
+    """The hottest spot, and every other that is over the limit."""
+    peak, usual = float(margins.max()), float(np.percentile(margins, 10))
+    edge = min(peak - _OUTLINE_DROP, usual + _OUTLINE_SHARE * (peak - usual))
+    edge = max(edge, (usual + peak) / 2)
+    # Beside a glaring defect, a faint one is still a defect.
+    spots = list(find_spots(margins, edge, least_peak=max(edge, min(peak, 0))))
+    rest = np.where(margins >= edge, -np.inf, margins)
+    for faint in find_spots(margins, 0, least_peak=_OUTLINE_DROP):
+        if np.isfinite(rest[faint.cells]).all():
+            spots.append(faint)
+    return spots
+
+
+def describe_spot(cells: Array, spot: Array) -> Array:
+    """What sets the spot apart from its photo; its width, its length and its way to the rim."""
+    look = centred(cells)[spot].mean(axis=0)
+    places = np.argwhere(spot)
+    spreads = np.linalg.eigvalsh(np.cov(places.T, bias=True) + np.eye(2) / 12)
+    to_rim = np.minimum(places, np.array(spot.shape) - 1 - places).min()
+    shape = _SHAPE_WEIGHT * np.log([*spreads, 1 + to_rim])
+    return np.append(look / (np.linalg.norm(look) + 1e-9), shape).astype(np.float32)
+
+
+def find(
+    limits: Limits,
+    namer: Namer | None,
+    names: Sequence[str],
+    cells: Array,
+    novelty: Array,
+    log_odds: Array | None,
+) -> Finding:
+    margin, margins = locate(limits, novelty, log_odds)
+    chance = float(limits.chance(np.asarray(margin)))
+    heat = cv2.GaussianBlur(limits.chance(margins).astype(np.float32), (3, 3), 0.5)
+    if margin <= 0:
+        return Finding(OK, 1 - chance, chance, (), heat)
+    spots = outlines(margins)
+    named = [(UNKNOWN, 1.0)] * len(spots)
+    if namer:
+        assessed = namer.assess(np.stack([describe_spot(cells, spot.cells) for spot in spots]))
+        named = [namer.name(*each, names) for each in zip(*assessed, strict=True)]
+    labelled = [(spot, label) for spot, (label, _) in zip(spots, named, strict=True)]
+    return Finding(named[0][0], chance * named[0][1], chance, labelled, heat)

@@ -1,0 +1,44 @@
+"""Where a defect begins, from the signals of photos that were left out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from edge.inference.flatbuffer import Array
+from edge.tasks.chances import best_sharpness
+from edge.tasks.defect.finder import Limits
+
+# Of novelty and of the odds. A few sound photos that happen to agree must not set a tight limit.
+_LEAST_DEVIATIONS = 0.08, 0.5
+# In deviations.
+_LEAST_THRESHOLD = 2.5
+_ROOM_FOR_UNKNOWN = 1.0
+_USUAL_SHARPNESS = 1.5
+# Most panels are sound, so a false alarm must cost more than its share of a balanced set.
+_FALSE_ALARM_COST = 1.25
+
+
+def fit_limits(sound: Array, defective: Array, defects_taught: bool) -> Limits:
+    """A row of signals a photo."""
+    centres = np.median(sound, axis=0)
+    least = _LEAST_DEVIATIONS if defects_taught else _LEAST_DEVIATIONS[0]
+    deviations = np.maximum(sound.std(axis=0), least)
+    counting = Limits(centres, deviations, np.zeros(2), np.asarray(_USUAL_SHARPNESS))
+    novel, both = counting.beyond(sound).T
+    alone = max(_LEAST_THRESHOLD, np.percentile(novel, 98))
+    if not defects_taught or not len(defective):
+        return replace(counting, thresholds=np.full(2, alone))
+    together = _best_threshold(both, counting.beyond(defective)[:, 1])
+    limits = replace(counting, thresholds=np.array([alone + _ROOM_FOR_UNKNOWN, together]))
+    margins = limits.margin(np.vstack([sound, defective]))
+    scores = np.column_stack([np.zeros(len(margins)), margins])
+    truth = np.repeat([0, 1], [len(sound), len(defective)])
+    return replace(limits, sharpness=np.asarray(best_sharpness(scores, truth)))
+
+
+def _best_threshold(sound: Array, defective: Array) -> float:
+    """Each photo counts as blurred, which puts the threshold well inside any gap."""
+    tries = np.linspace(0.5, max(sound.max(), 0) + 4, 200)[:, None]
+    false_alarms = np.tanh(2 * (sound - tries)).mean(axis=1)
+    misses = np.tanh(2 * (tries - defective)).mean(axis=1)
+    return float(tries[np.argmin(_FALSE_ALARM_COST * false_alarms + misses), 0])

@@ -1,0 +1,89 @@
+"""Names a photo or a spot by ridge regression, and knows one that is unlike all it was taught."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edge.inference.flatbuffer import Array
+from edge.tasks.chances import best_sharpness, chances
+from edge.tasks.defect.distances import nearest
+from edge.tasks.defect.labels import UNKNOWN
+
+_PENALTY = 0.1
+_MOST_EXAMPLES = 600
+# The limit, as a multiple of what all but a fiftieth of the samples left out stay under.
+_SLACK = 1.75
+
+
+@dataclass(frozen=True, eq=False)
+class Namer:
+    centre: Array
+    scale: Array
+    # A column a label.
+    weights: Array
+    offsets: Array
+    examples: Array
+    # These two come from samples left out.
+    sharpness: Array
+    limit: Array
+
+    def assess(self, descriptors: Array) -> tuple[Array, Array]:
+        """For each row: a score a label, and its strangeness, which is 1 at the limit."""
+        points = (descriptors - self.centre) * self.scale
+        scores = points @ self.weights + self.offsets
+        doubt = np.linalg.norm(scores - np.eye(len(self.offsets))[scores.argmax(axis=1)], axis=1)
+        return scores, nearest(points, self.examples)[1] * (doubt + 0.1) / self.limit
+
+    def name(self, scores: Array, strangeness: float, names: Sequence[str]) -> tuple[str, float]:
+        """The label and its confidence."""
+        if strangeness > 1:
+            return UNKNOWN, strangeness / (1 + strangeness)
+        return names[scores.argmax()], float(chances(self.sharpness * scores).max())
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A namer, and what those that were fitted without each row's fold made of that row."""
+
+    namer: Namer
+    scores: Array
+    strangeness: Array
+
+
+def try_namer(
+    descriptors: Array, scale: Array, kinds: Array, classes: int, folds: Sequence[Array]
+) -> Trial:
+    """`scale` weighs the descriptors' columns. A row that no fold could try scores nothing."""
+    scores, strangeness = np.zeros((len(kinds), classes)), np.zeros(len(kinds))
+    tried = np.zeros(len(kinds), bool)
+    for fold in folds:
+        if fold.any() and not fold.all():
+            others = _fit(descriptors[~fold], scale, kinds[~fold], classes)
+            scores[fold], strangeness[fold] = others.assess(descriptors[fold])
+            tried |= fold
+    namer = _fit(descriptors, scale, kinds, classes)
+    if not tried.any():
+        return Trial(namer, scores, strangeness)
+    # A floor, for sets of near copies.
+    usual = max(
+        np.percentile(strangeness[tried], 98), 0.01 * np.square(namer.examples).sum(1).mean()
+    )
+    limit = np.asarray(_SLACK * usual + 1e-9)
+    sharpness = np.asarray(best_sharpness(scores[tried], kinds[tried]))
+    return Trial(replace(namer, sharpness=sharpness, limit=limit), scores, strangeness / limit)
+
+
+def _fit(descriptors: Array, scale: Array, kinds: Array, classes: int) -> Namer:
+    from sklearn.linear_model import Ridge
+
+    centre = descriptors.mean(axis=0)
+    points = (descriptors - centre) * scale
+    counts = np.bincount(kinds)[kinds]
+    ridge = Ridge(alpha=_PENALTY * points.var(axis=0).sum() + 1e-6, solver="cholesky")
+    ridge.fit(points, np.eye(classes)[kinds], sample_weight=1 / counts / np.mean(1 / counts))
+    weights = ridge.coef_.reshape(classes, -1).T.astype(np.float32)
+    # A label with no example here can never win.
+    offsets = np.where(np.isin(range(classes), kinds), ridge.intercept_, -1)
+    examples = points[np.random.RandomState(0).permutation(len(points))[:_MOST_EXAMPLES]]
+    return Namer(centre, scale, weights, offsets, examples, np.asarray(1.0), np.asarray(1.0))

@@ -1,0 +1,152 @@
+"""Fits the finder from masks, from labels alone, or from sound photos alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.inference.flatbuffer import Array
+from edge.inference.parallel import on_all_cores
+from edge.optics.frame import Pixels
+from edge.tasks.defect.finder import Limits, describe_spot, locate, outlines, signals_of
+from edge.tasks.defect.fusion import Mix
+from edge.tasks.defect.labels import OK, UNKNOWN
+from edge.tasks.defect.limits import fit_limits
+from edge.tasks.defect.looks import Looks
+from edge.tasks.defect.namer import Namer, try_namer
+from edge.tasks.defect.novelty import CELLS_TO_LEARN, Normal, centred, fit_normal
+from edge.tasks.defect.spotter import Marks, Spotter, fit_spotter, marks_of
+
+# With no mask, the defect is taken to be where novelty is within this factor of its peak.
+_GUESSED_SHARE = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    """`names` starts with `ok`. A cover is the share of each cell under a mask."""
+
+    names: Sequence[str]
+    kinds: Array
+    covers: Sequence[Array | None]
+    folds: Sequence[Array]
+
+    def sound_cells(self, row: int, shape: tuple[int, ...]) -> Array:
+        """In a set with no sound photo, the surface beside the masks stands in for them."""
+        cover = self.covers[row]
+        if cover is None or not self.kinds.all():
+            return np.full(shape, self.kinds[row] == 0)
+        return marks_of(self.kinds[row], cover).sound
+
+
+@dataclass(frozen=True, eq=False)
+class Taught:
+    """The finder's parts, and what it said of each photo when that was left out."""
+
+    limits: Limits
+    spotter: Spotter | None
+    namer: Namer | None
+    labels: list[str]
+    anomaly_scores: list[float]
+
+
+def cover_of(outline: Pixels, shape: tuple[int, ...]) -> Array:
+    return cv2.resize(outline.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA)
+
+
+def learn_normal(maps: Array, lessons: Lessons) -> tuple[Normal, Array]:
+    """The normal of one mix, and each photo's novelty to a normal that lacks its fold."""
+    random = np.random.RandomState(0)
+    sound = [np.flatnonzero(lessons.sound_cells(row, maps.shape[1:3])) for row in range(len(maps))]
+    share = CELLS_TO_LEARN // sum(len(places) > 0 for places in sound)
+    picks = {
+        row: centred(maps[row]).reshape(-1, maps.shape[-1])[random.permutation(places)[:share]]
+        for row, places in enumerate(sound)
+        if len(places)
+    }
+    novelties = np.zeros(maps.shape[:3], np.float32)
+    for fold in lessons.folds:
+        others = fit_normal(np.vstack([cells for row, cells in picks.items() if not fold[row]]))
+        rows = np.flatnonzero(fold)
+        novelties[rows] = list(on_all_cores(others.novelty, (maps[row] for row in rows)))
+    return fit_normal(np.vstack(list(picks.values()))), novelties
+
+
+def teach(looks: Mapping[Mix, Looks], novelty: Array, lessons: Lessons) -> Taught:
+    """`novelty` has each photo's left-out map, fused over these mixes."""
+    deviations = np.concatenate([each.reduction.deviations for each in looks.values()])
+
+    def cells_of(row: int) -> Array:
+        return np.dstack([each.maps[row] for each in looks.values()]) / deviations
+
+    rows = np.arange(len(lessons.kinds))
+    marks = [_marks(lessons, row, novelty[row]) for row in rows]
+    spotter = fit_spotter(cells_of, marks, rows)
+    log_odds: list[Array | None] = [None] * len(rows)
+    for fold in lessons.folds if spotter else ():
+        # A defect that only this fold shows leaves the others with nothing to learn.
+        others = fit_spotter(cells_of, marks, rows[~fold]) or spotter
+        for row in rows[fold]:
+            log_odds[row] = others and others.log_odds(cells_of(row))
+    limits = limits_of(lessons, novelty, log_odds)
+    margins, maps = zip(*(locate(limits, novelty[row], log_odds[row]) for row in rows), strict=True)
+    hottest = [describe_spot(cells_of(row), outlines(maps[row])[0].cells) for row in rows]
+    namer, names = None, [UNKNOWN] * len(rows)
+    if spotter:
+        examples = [
+            (row, describe_spot(cells_of(row), marks[row].defect))
+            for row in rows
+            if marks[row].defect.any()
+        ]
+        examples += [
+            (row, hottest[row])
+            for row in rows
+            if marks[row].defect[outlines(maps[row])[0].cells].any()
+        ]
+        namer, names = _namer(examples, np.stack(hottest), lessons)
+    labels = [name if margin > 0 else OK for name, margin in zip(names, margins, strict=True)]
+    return Taught(limits, spotter, namer, labels, limits.chance(np.array(margins)).tolist())
+
+
+def _marks(lessons: Lessons, row: int, novelty: Array) -> Marks:
+    kind, cover = lessons.kinds[row], lessons.covers[row]
+    if kind == 0:
+        return marks_of(kind, np.zeros_like(novelty))
+    if cover is not None:
+        return marks_of(kind, cover)
+    nowhere = np.zeros(novelty.shape, bool)
+    if any(lessons.covers[other] is not None for other in np.flatnonzero(lessons.kinds == kind)):
+        return Marks(kind, nowhere, nowhere)
+    # The rest of the photo may show the defect too, so it teaches nothing.
+    return Marks(kind, novelty >= novelty.max() + np.log(_GUESSED_SHARE), nowhere)
+
+
+def limits_of(lessons: Lessons, novelty: Array, log_odds: Sequence[Array | None]) -> Limits:
+    sound, defective = [], []
+    for row, odds in enumerate(log_odds):
+        if lessons.kinds[row]:
+            defective.append(signals_of(novelty[row], odds))
+        if (cells := lessons.sound_cells(row, novelty[row].shape)).any():
+            sound.append(signals_of(novelty[row][cells], None if odds is None else odds[cells]))
+    return fit_limits(np.array(sound), np.array(defective), log_odds[0] is not None)
+
+
+def _namer(
+    examples: Sequence[tuple[int, Array]], hottest: Array, lessons: Lessons
+) -> tuple[Namer, list[str]]:
+    """From spots and their rows. Also what each photo's hottest spot is called when left out."""
+    rows, spots = (np.array(column) for column in zip(*examples, strict=True))
+    scale, classes = np.ones(spots.shape[1], np.float32), len(lessons.names)
+    folds = [fold[rows] for fold in lessons.folds]
+    namer = try_namer(spots, scale, lessons.kinds[rows], classes, folds).namer
+    names = [UNKNOWN] * len(hottest)
+    for fold, left_out in zip(lessons.folds, folds, strict=True):
+        if not left_out.all():
+            others = try_namer(
+                spots[~left_out], scale, lessons.kinds[rows[~left_out]], classes, []
+            ).namer
+            for row, scores, strange in zip(
+                np.flatnonzero(fold), *others.assess(hottest[fold]), strict=True
+            ):
+                names[row], _ = namer.name(scores, strange / namer.limit, lessons.names)
+    return namer, names
