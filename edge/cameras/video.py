@@ -18,8 +18,9 @@ class Decoder:
 
     def __init__(self, codec: Any) -> None:
         self._codec = codec
-        # By default it would paint over damage with parts of older frames.
-        codec.options = {"err_detect": "explode"}
+        if codec.name == "mjpeg":
+            # Unlike H.264's decoder, it marks no damaged frame as corrupt.
+            codec.options = {"err_detect": "explode"}
         self._waiting: list[Any] = []
         self._is_sound = False
 
@@ -57,6 +58,7 @@ class Decoder:
                 if packet is not None and packet.is_keyframe:
                     self._codec.flush_buffers()
                 for frame in self._codec.decode(packet):
+                    # The codec has painted over damage with parts of older frames.
                     self._is_sound &= not frame.is_corrupt
                     newest = [frame]
         except av.FFmpegError:

@@ -3,13 +3,12 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from edge.cameras.protocol import Capture
 from edge.optics.frame import Pixels, first_frame
 from edge.optics.geometry import Corners
-from edge.station.foreground import SMALLEST_PART_PX, Foreground, difference, grown, thumbnail
+from edge.station.foreground import Foreground, blobs, difference, grown, is_whole, thumbnail
 
 _SETTLED_NS = 250_000_000
 # Dirt or a shadow that never leaves must not hide the parts that pass over it.
@@ -39,15 +38,22 @@ class Arrivals:
         self._foreground: Foreground | None = None
         self._parts: list[_Part] = []
 
+    @property
+    def is_covered(self) -> bool:
+        """Whether most of the region shows something other than the empty line."""
+        return self._foreground is not None and self._foreground.covered_share > 0.5
+
     def see(self, capture: Capture) -> list[Capture]:
         """One capture for each part that has arrived by now. Raises InputError."""
         picture = thumbnail(first_frame(capture.frames), self._region)
         if self._foreground is None or self._foreground.shape != picture.shape:
             self._foreground, self._parts = Foreground(picture), []
+            # An arm would wait for ever for the reading of a part that was there before us.
+            return [capture] if self._foreground.park_what_lies_there() else []
         mask, woken = self._foreground.find(picture)
         if woken.any():
             self._parts.append(_Part(woken, picture, capture.taken_ns, is_measured=True))
-        gone = self._follow(_blobs(mask), picture, capture.taken_ns)
+        gone = self._follow(blobs(mask), picture, capture.taken_ns)
         arrived = [part.best for part in gone if part.best and not part.is_measured]
         for part in self._parts:
             moved = (difference(picture, part.still) > self._foreground.contrast) & grown(part.mask)
@@ -60,12 +66,12 @@ class Arrivals:
                 self._foreground.park(picture, part.mask)
         return list(dict.fromkeys(arrived))
 
-    def _follow(self, blobs: list[Pixels], picture: Pixels, now_ns: int) -> list[_Part]:
+    def _follow(self, found: list[Pixels], picture: Pixels, now_ns: int) -> list[_Part]:
         """Give each blob to the part that it continues, and return the parts that have left."""
         masks: dict[_Part, Pixels] = {}
         touched: set[_Part] = set()
         strays = []
-        for blob in blobs:
+        for blob in found:
             if owners := [part for part in self._parts if (part.mask & blob).any()]:
                 # Pieces of one part can come together, and must not count twice.
                 owner = max(owners, key=lambda part: part.is_measured)
@@ -91,19 +97,13 @@ class Arrivals:
 def _choose(part: _Part, capture: Capture) -> Capture | None:
     height, width = part.mask.shape
     from_middle_px = math.dist(_centre(part.mask), ((width - 1) / 2, (height - 1) / 2))
-    is_whole = part.mask[1:-1, 1:-1].sum() == part.mask.sum()
     # A part that is cut by the edge is on its way in or out, unless it is that large.
-    is_in_view = is_whole or from_middle_px < min(width, height) / 4
+    is_in_view = is_whole(part.mask) or from_middle_px < min(width, height) / 4
     if is_in_view and capture.taken_ns - part.still_since_ns >= _SETTLED_NS:
         return capture
     if is_in_view and from_middle_px < part.nearest_px:
         part.nearest_px, part.best = from_middle_px, capture
     return part.best if from_middle_px > part.nearest_px + _PAST_THE_MIDDLE_PX else None
-
-
-def _blobs(mask: Pixels) -> list[Pixels]:
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    return [labels == n for n in range(1, count) if stats[n, cv2.CC_STAT_AREA] >= SMALLEST_PART_PX]
 
 
 def _centre(mask: Pixels) -> tuple[float, float]:

@@ -7,8 +7,7 @@ from edge.errors import InputError
 from edge.optics.frame import Frame, Pixels
 from edge.optics.geometry import Corners
 
-SMALLEST_PART_PX = 12
-
+_SMALLEST_PART_PX = 12
 _LONG_SIDE_PX = 64
 # In levels of 255.
 _LEAST_CONTRAST = 12.0
@@ -42,6 +41,15 @@ def grown(mask: Pixels) -> Pixels:
     return cv2.dilate(mask.view(np.uint8), _NEIGHBOURS).view(bool)
 
 
+def blobs(mask: Pixels) -> list[Pixels]:
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    return [labels == n for n in range(1, count) if stats[n, cv2.CC_STAT_AREA] >= _SMALLEST_PART_PX]
+
+
+def is_whole(mask: Pixels) -> bool:
+    return mask[1:-1, 1:-1].sum() == mask.sum()
+
+
 class Foreground:
     """Learns the empty line from the first thumbnail, even if a part lies in it."""
 
@@ -57,6 +65,10 @@ class Foreground:
         self._parked = ~self._free
         self._beneath = first.copy()
 
+    @property
+    def covered_share(self) -> float:
+        return float((self._parked | ~self._free).mean())
+
     def find(self, picture: Pixels) -> tuple[Pixels, Pixels]:
         """The mask of all that is on the line, and that of any parked thing that moves on."""
         self._follow_light(picture)
@@ -70,6 +82,15 @@ class Foreground:
         self._free = ~grown(mask)
         cv2.accumulateWeighted(picture, self._empty, _LEARNING_RATE, self._free.view(np.uint8))
         return mask, woken
+
+    def park_what_lies_there(self) -> bool:
+        """Whether the first thumbnail has anything on the line that is clear of its edge."""
+        line = self._line_colour()
+        unlike = blobs(difference(self._empty, line) > 2 * _LEAST_CONTRAST)
+        for blob in filter(is_whole, unlike):
+            self._parked |= grown(blob)
+        self._beneath[self._parked] = line
+        return bool(self._parked.any())
 
     def park(self, picture: Pixels, mask: Pixels) -> None:
         mask = grown(mask)
@@ -94,7 +115,7 @@ class Foreground:
         if self._parked.any():
             was_hidden = difference(self._empty, self._beneath) > 2 * self.contrast
             is_back = difference(picture, self._beneath) < self.contrast / 2
-            if (self._parked & was_hidden & is_back).sum() >= SMALLEST_PART_PX / 2:
+            if (self._parked & was_hidden & is_back).sum() >= _SMALLEST_PART_PX / 2:
                 woken, self._parked = self._parked, np.zeros_like(self._parked)
                 self._empty[woken] = self._beneath[woken]
                 return woken
@@ -104,8 +125,11 @@ class Foreground:
         """Learn the line where a part that lay in the first thumbnail has left it."""
         if not changed.any():
             return changed
-        rim = np.where(self._parked[..., None], self._beneath, self._empty)[self._rim]
-        line = np.median(rim, axis=0)
+        line = self._line_colour()
         bare = changed & (2 * difference(picture, line) < difference(self._empty, line))
         self._empty[bare] = picture[bare]
         return bare
+
+    def _line_colour(self) -> Pixels:
+        rim = np.where(self._parked[..., None], self._beneath, self._empty)[self._rim]
+        return np.median(rim, axis=0)

@@ -23,6 +23,8 @@ class Cue:
 
     due_ns: int
     capture: Capture | None = None
+    # What kept a station from watching for parts. It becomes the invalid reading.
+    error: Exception | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Observer:
 
     def observe(self, cue: Cue) -> Observation:
         try:
+            if cue.error is not None:
+                raise cue.error
             capture = cue.capture or self._feed.capture_since(cue.due_ns)
             sight = self._look(capture)
         except Exception as error:
@@ -60,12 +64,13 @@ class Observer:
             measurement = self._invalid(_reason(error), error)
         return Observation(capture.taken_ns, sight.frames, measurement)
 
-    def can_see(self, capture: Capture) -> bool:
-        """Whether a part in these frames could be measured."""
+    def fault(self, capture: Capture) -> str | None:
+        """The reason why these frames would not be measured, if there is one."""
         try:
-            return self._look(capture).status != "invalid"
-        except Exception:
-            return False
+            sight = self._look(capture)
+        except Exception as error:
+            return _reason(error)
+        return sight.reason if sight.status == "invalid" else None
 
     def close(self) -> None:
         self._worker.close()

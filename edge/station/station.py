@@ -130,12 +130,12 @@ class Station:
         if self.settings.trigger == "timer":
             # Each tick that passes while the camera keeps us waiting in vain is a record too.
             return map(Cue, self._schedule.ticks(first_ns, wait, lambda: self.feed.blind_until_ns))
-        watch = Watch(self.settings, self.feed, self._can_see)
+        watch = Watch(self.settings, self.feed, self._fault)
         return (cue for tick in self._schedule.ticks(first_ns, wait) for cue in watch.cues(tick))
 
-    def _can_see(self, capture: Capture) -> bool:
+    def _fault(self, capture: Capture) -> str | None:
         with self._turn:
-            return self._observer.can_see(capture)
+            return self._observer.fault(capture)
 
     def _cycle(self, cue: Cue) -> Values:
         seen = self._observer.observe(cue)

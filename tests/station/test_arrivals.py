@@ -72,8 +72,7 @@ def test_on_a_moving_belt_each_part_is_measured_once_near_the_middle(step, keys)
 @pytest.mark.parametrize("size", [(70, 60), (180, 170)])
 def test_a_stop_and_go_line_is_measured_at_rest_even_with_a_part_in_the_first_frame(stop_at, size):
     readings = measured(stop_and_go(4), first=stop_at, size=size)
-    assert [r["travel"] for r in readings if r["part"]] == [400, 800, 1200, 1600]
-    assert numbers(readings).count(0) <= 1
+    assert [reading["travel"] for reading in readings] == [0, 400, 800, 1200, 1600]
 
 
 def test_a_part_that_waits_through_a_long_pause_is_measured_once():

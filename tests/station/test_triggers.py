@@ -1,7 +1,12 @@
+import time
+from types import SimpleNamespace
+
 import numpy as np
 
 from edge.daemon import Daemon
 from edge.settings import read_settings
+from edge.station.triggers import Watch
+from tests.rigs.cameras import feed_of
 from tests.rigs.device import pebbles, save_photos, stored, write_config
 
 BELT = "task: size, method: watershed, mm_per_px: 1"
@@ -42,3 +47,13 @@ def test_a_station_that_waits_for_commands_measures_only_then(tmp_path):
     daemon.finish()
     daemon.stop()
     assert stored(tmp_path, kind="reading", status="ok") == records
+
+
+def test_a_bare_line_is_no_fault_but_something_that_hides_it_is(tmp_path):
+    bare = np.full((240, 320), 70, np.uint8)
+    hidden = bare.copy()
+    hidden[:, :230] = 180
+    with feed_of(driver="folder", path=save_photos(tmp_path, [bare, bare, hidden, hidden])) as feed:
+        keys = SimpleNamespace(trigger="arrival", region=None, every=0)
+        watch = Watch(keys, feed, lambda _: "blocked")
+        assert [len(watch.cues(time.monotonic_ns())) for _ in range(4)] == [0, 0, 1, 1]
