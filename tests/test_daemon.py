@@ -41,7 +41,7 @@ def test_a_station_with_no_model_keeps_its_region_and_goes_blind_once(folder):
             daemon.finish()
     assert len(readings(folder, "bin", status="invalid", reason="no_model", values={})) == 8
     assert [event["event"] for event in stored(folder, station="bin", kind="event")] == ["blind"]
-    photos = list_photos(folder / "data")
+    photos = list_photos(folder / "data" / "photos")
     assert [read_photo(photo).size for photo in photos] == [(100, 60)] * 8
 
 
