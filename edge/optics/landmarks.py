@@ -18,7 +18,7 @@ _GRID = 8
 _REACH = 3
 _LIKENESS = 0.6
 _AGREEMENT_PX = 0.8
-_SCOUTS = 16
+_SCOUTS = 32
 # A patch still matches when it is turned by half a step.
 _TURNS = (0, -10, 10, -20, 20)
 

@@ -62,7 +62,8 @@ class Norm:
 
     def sight_fault(self, vitals: Vitals) -> str | None:
         blank = vitals.plain.mean() >= _BLANK
-        if blank and self._is_backdrop(vitals.colours, 0.4).mean() > 0.5:
+        # The belt, with its part gone.
+        if vitals.plain.mean() > 0.9 and self._is_backdrop(vitals.colours, 0.4).mean() > 0.97:
             return None
         if vitals.blur > self.most_blur or _only_shapes_are_left(vitals):
             return "blurred"

@@ -16,7 +16,6 @@ SMALL_KNOCK = 0.03
 
 _MOST_LOOKS = 4
 _MOST_PROOFS = 5
-_MOST_RESTLESS_FRAMES = 3
 _INTACT = 0.7
 _FRAMES_BETWEEN_LOOKS = 20
 
@@ -63,17 +62,20 @@ class Reference:
         self.looks: tuple[Look, ...] = ()
         # Whether the surroundings have been seen to stay while the region's contents changed.
         self.settled = False
+        # Whether what was taken for surroundings has been seen to move on.
+        self.flows = False
         self.pose: Pixels = np.eye(3)
         self._region = region
         self._fixed = fixed
+        # With no region, goods may well fill the frame. A folder's photos jump about at will.
+        self._most_moves = (1 if region is None else 3) if fixed else 10
         self._latest = 0
         self._contents: Pixels | None = None
         self._last_relief: Pixels | None = None
-        self._flows = False
         self._astray: Look | None = None
         # A look counts once its landmarks are found again, which those on a running belt are not.
         self._candidate: Look | None = None
-        self._proofs = self._failures = self._frames_to_wait = self._restless_frames = 0
+        self._proofs = self._failures = self._frames_to_wait = self._moves = 0
 
     def sight(self, small: Pixels, vitals: Vitals) -> Sighting:
         relief = relief_of(small)
@@ -103,12 +105,13 @@ class Reference:
         contents = region.colours / max(region.colours.mean(), 1)
         if sighting.match and not sighting.moved:
             self.settled |= sighting.match.pose is self.pose and self._changed(contents)
-            self.pose, self._restless_frames = sighting.match.pose, 0
+            self.pose, self._moves = sighting.match.pose, 0
+            self._astray = None
         elif sighting.moved or self._has_lost_the_view(sighting):
             if not self._keeps_flowing(sighting):
                 return False
             self._forget()
-            self._flows = True
+            self.flows = True
         elif self.looks and not (self._fixed and self._region is not None):
             self._forget()
         self._frames_to_wait -= 1
@@ -126,12 +129,12 @@ class Reference:
 
     def _keeps_flowing(self, sighting: Sighting) -> bool:
         """A belt that stood at set-up goes on moving. A camera that was turned comes to rest."""
-        if self.settled or not self._fixed:
+        if self.settled:
             return False
-        resting = self._astray and self._in_place(self._astray, sighting.relief)
-        self._restless_frames = 0 if resting else self._restless_frames + 1
-        self._astray = self._look_of(sighting)
-        return self._restless_frames > _MOST_RESTLESS_FRAMES
+        if not (self._astray and self._in_place(self._astray, sighting.relief)):
+            self._moves += 1
+            self._astray = self._look_of(sighting)
+        return self._moves > self._most_moves
 
     def _try_candidate(self, sighting: Sighting, contents: Pixels) -> None:
         candidate = self._candidate
@@ -149,7 +152,7 @@ class Reference:
         self._proofs += 1
         # Among unrelated photos, a few alike in a row are chance. So is a belt that has stopped.
         proven = self._proofs >= min(1 + self._failures, _MOST_PROOFS)
-        if proven and (self._changed(contents) or not self._flows):
+        if proven and (self._changed(contents) or not self.flows):
             self.looks = (*self.looks[:1], *self.looks[1:][2 - _MOST_LOOKS :], self._candidate)
             self._latest, self._candidate = len(self.looks) - 1, None
             self._frames_to_wait = _FRAMES_BETWEEN_LOOKS
@@ -179,6 +182,6 @@ class Reference:
 
     def _forget(self) -> None:
         self.looks, self.pose, self.settled = (), np.eye(3), False
-        self._candidate = self._contents = self._last_relief = None
-        self._latest = self._frames_to_wait = self._restless_frames = 0
+        self._candidate = self._astray = self._contents = self._last_relief = None
+        self._latest = self._frames_to_wait = self._moves = 0
         self._failures += 1

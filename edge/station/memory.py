@@ -44,6 +44,7 @@ class KeptLook(_Kept):
 class KeptReference(_Kept):
     looks: list[KeptLook]
     settled: bool
+    flows: bool = False
 
     @classmethod
     def of(cls, reference: Reference) -> "KeptReference":
@@ -55,7 +56,7 @@ class KeptReference(_Kept):
             )
             for look in reference.looks
         ]
-        return cls(looks=looks, settled=reference.settled)
+        return cls(looks=looks, settled=reference.settled, flows=reference.flows)
 
     def restore(self) -> tuple[Look, ...]:
         looks = []

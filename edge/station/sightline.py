@@ -38,7 +38,7 @@ class Sightline:
             self._follow_knock(sighting)
         region = self._warp.apply(frame)
         vitals = take_vitals(thumbnail(region)) if self._has_region else sighting.vitals
-        fault = self.reference.fault(sighting, vitals) or _fault(sighting, vitals, taught)
+        fault = self.reference.fault(sighting, vitals) or self._fault(sighting, vitals, taught)
         if not (fault or self.reference.follow(sighting, vitals)):
             fault = "moved"
         return replace(region, sound=True), fault
@@ -57,11 +57,12 @@ class Sightline:
                 np.linalg.inv(self._to_small) @ pose @ self._to_small
             )
 
+    def _untaught_fault(self, sighting: Sighting, region: Vitals) -> str | None:
+        # Nothing says that the region is not plain by nature, as a bare belt is.
+        whole = None if self.reference.looks else Norm().sight_fault(sighting.vitals)
+        return Norm().light_fault(region) or whole
 
-def _fault(sighting: Sighting, region: Vitals, taught: Norm | None) -> str | None:
-    if sighting.intact:
-        return (taught or Norm()).light_fault(region) and _LIT_SURROUNDINGS.light_fault(region)
-    if taught is not None:
-        return taught.fault(region)
-    # Nothing says that the region is not plain by nature, as a bare belt is.
-    return Norm().light_fault(region) or Norm().sight_fault(sighting.vitals)
+    def _fault(self, sighting: Sighting, region: Vitals, taught: Norm | None) -> str | None:
+        if sighting.intact:
+            return (taught or Norm()).light_fault(region) and _LIT_SURROUNDINGS.light_fault(region)
+        return taught.fault(region) if taught else self._untaught_fault(sighting, region)

@@ -110,7 +110,8 @@ class View:
             # After a resized copy, the same photo at its own size is no further change.
             bound = self._memory and self._memory.setup.frame_size == sizes
             self._unrelated_sizes |= not (bound or any(known))
-        has_region, fixed = geometry.region is not None, self._camera.is_live
+        has_region = geometry.region is not None
+        fixed = self._camera.is_live or self._camera.driver == "simulated"
         self._lines = {b: Sightline(geometry.warp(b, sizes), has_region, fixed) for b in sizes}
         self._sizes = sizes
         as_kept = self._memory and self._memory.setup == self._setup() and not self._unrelated_sizes
@@ -118,6 +119,7 @@ class View:
             for band, kept in self._memory.references.items():
                 reference = self._lines[band].reference
                 reference.looks, reference.settled = kept.restore(), kept.settled
+                reference.flows = kept.flows
 
     def _setup(self) -> Setup:
         region = self._geometry.region
@@ -152,7 +154,8 @@ class View:
         return Memory(setup=self._setup(), made=made, confirmed=confirmed, references=kept)
 
     def _remember(self, made: dict[str, str]) -> None:
-        learnt = [(line.reference.looks, line.reference.settled) for line in self._lines.values()]
+        references = (line.reference for line in self._lines.values())
+        learnt = [(known.looks, known.settled, known.flows) for known in references]
         if (state := (made, self._sizes, learnt)) == self._remembered:
             return
         self._remembered, old = state, self._memory

@@ -104,6 +104,15 @@ def test_a_belt_that_stood_at_set_up_is_not_taken_for_the_surroundings_twice(tmp
     assert set(map(watcher.reason, stop_and_go)) == {None}
 
 
+def test_panels_with_one_printed_pattern_cost_a_single_panel_for_good(tmp_path):
+    def refused(watcher):
+        panels = [np.roll(SCENE, 50 * panel, axis=1) for panel in range(4) for _ in range(7)]
+        return sum(watcher.reason(panel) == "moved" for panel in panels)
+
+    assert refused(Watcher(tmp_path, live=True)) == 7
+    assert refused(Watcher(tmp_path, live=True)) == 0
+
+
 def test_rails_are_found_beside_a_running_belt(tmp_path):
     def frame(seed):
         pixels = SCENE // 2 + 40
