@@ -88,14 +88,14 @@ def taught(method: str, samples: tuple[Sample, ...]):
     return module.load(module.fit(samples, FitOptions(TASK.options())), TASK.options())
 
 
-def report(title: str, trials: Iterable[tuple[Samples, Samples]]) -> None:
-    trials = list(trials)
-    tried = [sample for _, tests in trials for sample in tests]
-    line = f"{title:38}{len(tried):6}"
-    for method in TASK.methods:
-        found = [taught(method, tuple(lessons))(s.read_frames())
-                 for lessons, tests in trials for s in tests]  # fmt: skip
-        metrics = TASK.score(tried, found)
+def report(title: str, trials: Iterable[tuple[Samples, Samples]], swarm_every: int = 1) -> None:
+    """A swarm takes seconds, so `wavelet-pso` can be given only each so many of the trials."""
+    trials, line = list(trials), f"{title:38}"
+    for method, step in (("backbone", 1), ("wavelet-pso", swarm_every)):
+        pairs = [(s, taught(method, tuple(lessons))(s.read_frames()))
+                 for lessons, tests in trials[::step] for s in tests]  # fmt: skip
+        metrics = TASK.score(*zip(*pairs, strict=True))
+        line += f"{len(pairs):6}"
         for name in ("known_named", "strangers_refused", "wrong_picks"):
             line += f"{metrics[name]:9.3f}" if name in metrics else " " * 9
     print(line, flush=True)
@@ -109,12 +109,14 @@ def strangers() -> None:
             ([s for s in lessons if kind(s) != stranger], tests)
             for stranger, (lessons, tests) in product(kinds, splits(samples, OBJECTS_A_KIND))
         ]
-        report(f"objects, a kind left out, {title}", trials)
+        # Each eighth trial has another stranger, and other objects.
+        report(f"objects, a kind left out, {title}", trials, swarm_every=8)
         if samples is objects:
-            few = [(ten_a_kind(some, n), tests) for n, (some, tests) in enumerate(trials[::2])]
-            report("  10 labels a kind", few)
             for n, stranger in enumerate(kinds):
-                report(f"  without {stranger}", trials[n * OBJECTS_A_KIND :][:OBJECTS_A_KIND])
+                own = trials[n * OBJECTS_A_KIND :][:OBJECTS_A_KIND]
+                report(f"  without {stranger}", own[n:] + own[:n], swarm_every=8)
+            few = [(ten_a_kind(some, n), tests) for n, (some, tests) in enumerate(trials[::2])]
+            report("  10 labels a kind", few, swarm_every=4)
         taught.cache_clear()
 
 
@@ -122,13 +124,14 @@ def trashnet() -> None:
     samples = read("trashnet")
     report("trashnet", splits(samples))
     draws = (ten_a_kind(samples, seed) for seed in range(10))
-    report("  10 labels a kind", ((few, [s for s in samples if s not in few]) for few in draws))
+    report("  10 labels a kind", ((few, [s for s in samples if s not in few]) for few in draws), 5)
 
 
 def noise() -> None:
-    for name, shares in (("eth-objects", (0, 0.1, 0.2, 0.3)), ("trashnet", (0, 0.1))):
+    levels = [(0, False), (0.1, False), (0.2, False), (0.3, False), (0.1, True)]
+    for name, tried in (("eth-objects", levels), ("trashnet", levels[:2])):
         lessons, tests = splits(read(name))[0]
-        for share, jpeg in [*product(shares, [False]), (0.1, True)]:
+        for share, jpeg in tried:
             noisy = [speckled(sample, share, jpeg, seed) for seed, sample in enumerate(tests)]
             report(f"{name}, {share:.0%} noise{', as JPEG' * jpeg}", [(lessons, noisy)])
 
@@ -138,8 +141,8 @@ def main() -> None:
     # Its own left-out score takes three more swarms, and changes nothing in the model.
     wavelet_pso._FOLDS = 1
     cv2.setNumThreads(1)
-    print(f"{'':44}{'backbone':>27}{'wavelet-pso':>27}")
-    print(f"{'n':>44}" + "    named  refused    wrong" * 2)
+    print(f"{'':38}{'backbone':>33}{'wavelet-pso':>33}")
+    print(" " * 38 + "     n    named  refused    wrong" * 2)
     for section in (strangers, trashnet, noise):
         if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             section()

@@ -56,7 +56,7 @@ PARTS = {
 }
 STRANGERS = {
     "cap": (Slab(_round(23), (70, 130, 225), 0, 12), Slab(_round(17), (95, 155, 240), 12, 12)),
-    "eraser": (Slab(_box(-26, 26, 10), (165, 70, 215), 0, 10),),
+    "strip": (Slab(_box(-42, 42, 14), (235, 230, 225), 0, 10),),
     "nut": (Slab(_round(15, 6), _STEEL, 0, 11), _hole(7, 11)),
 }
 TRAYS = {

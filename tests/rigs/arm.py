@@ -170,5 +170,9 @@ def _tally(cell, arm, folder):
         "commands run twice": len(arm.log) - len(set(arm.log)),
         "to a wrong place": sum(move.into != "reject" for move in astray),
         "rejected though they had a tray": sum(move.into == "reject" for move in astray),
-        "of those, held across a restart": sum(e["rejected"] == "interrupted" for e in recorded),
+        **Counter(
+            f"  as {event['rejected']}"
+            for move, event in zip(cell.moves, recorded, strict=False)
+            if move.into == "reject" != move.due
+        ),
     }

@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from edge.tasks.chances import best_sharpness, chances
 from edge.tasks.sort.recognition import Array, Verdict
 
 # The share of good parts that may be refused: where kinds overlap, and where they stand apart.
@@ -14,8 +15,8 @@ _APART = 0.25, 0.45
 _LEAST_SPREAD = 0.2
 # A kind is allowed at most three times the distance of its own farthest sample,
 _OWN_SLACK = np.log(3)
-# and at least a tenth of that between kinds, however alike its samples were.
-_LEAST_ROOM = np.log(0.1)
+# and at least a thirtieth of that between kinds, however alike its samples were.
+_LEAST_ROOM = -np.log(30)
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,15 @@ class Caution:
             least = np.quantile(strange, 0.05) + _LEAST_ROOM
         shared = _exceeded_by(share, known, spread)
         limits = [max(min(shared, values.max() + _OWN_SLACK), least) for values in by_kind]
-        return cls(list(map(float, limits)), spread, _sharpness(scores, own))
+        return cls(list(map(float, limits)), spread, best_sharpness(scores, kinds))
 
     def judge(self, scores: Array, distances: Array) -> Verdict:
-        chances = _softmax(self.sharpness * scores)
+        shares = chances(self.sharpness * scores)
         beyond = float(distances[scores.argmax()]) - self.limits[scores.argmax()]
         # Even at the limit, and 0.98 at a quarter of a spread to either side.
         strange = 0.5 + 0.5 * float(np.tanh(8 * beyond / self.spread))
-        confidence = strange if beyond > 0 else float(chances.max()) * (1 - strange)
-        return Verdict(chances, beyond > 0, confidence)
+        confidence = strange if beyond > 0 else float(shares.max()) * (1 - strange)
+        return Verdict(shares, beyond > 0, confidence)
 
 
 def _exceeded_by(share: float, values: Array, spread: float) -> float:
@@ -60,17 +61,3 @@ def _exceeded_by(share: float, values: Array, spread: float) -> float:
     shown = max(share, 1 / (len(values) + 1))
     deviations = NormalDist().inv_cdf(shown) - NormalDist().inv_cdf(share)
     return float(np.quantile(values, 1 - shown, method="weibull")) + spread * deviations
-
-
-def _sharpness(scores: Array, own: Array) -> float:
-    # Samples that were all named rightly do not prove that the next will be.
-    doubt = 1 / (len(own) + 2)
-    targets = own * (1 - doubt) + doubt / own.shape[1]
-    tries = np.geomspace(1, 40, 60)
-    losses = [-(targets * np.log(_softmax(sharpness * scores))).sum() for sharpness in tries]
-    return float(tries[np.argmin(losses)])
-
-
-def _softmax(logits: Array) -> Array:
-    powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return powers / powers.sum(axis=-1, keepdims=True)

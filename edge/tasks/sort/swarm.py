@@ -7,7 +7,7 @@ import numpy as np
 from edge.tasks.sort.recognition import Array
 
 _PARTICLES = 40
-_STEPS = 800
+_STEPS = 1200
 # At the first step and the last.
 _INERTIA = 0.8, 0.6
 _PULL = 1.5
