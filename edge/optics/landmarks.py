@@ -99,7 +99,7 @@ class Landmarks:
         return Match(pose, found, float(crispness))
 
     def anywhere(self, relief: Pixels) -> Match | None:
-        """Look all over the thumbnail, which is slow. Most landmarks in view must agree."""
+        """Look all over the thumbnail, which is slow. A third of those in view must agree."""
         height, width = relief.shape
         scouts = self.only(np.unique(np.linspace(0, len(self.places) - 1, _SCOUTS).astype(int)))
         for turn in _TURNS:
@@ -112,7 +112,7 @@ class Landmarks:
                 pose = np.linalg.inv(back) @ match.pose
                 places = transform(pose, self.places)
                 in_view = ((places > _HALF) & (places < (width - _HALF, height - _HALF))).all(1)
-                if match.found.sum() >= 0.5 * in_view.sum():
+                if match.found.sum() >= in_view.sum() / 3:
                     return Match(pose, match.found, match.crispness)
         return None
 
