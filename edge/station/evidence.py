@@ -16,8 +16,8 @@ log = logging.getLogger(__name__)
 class Evidence:
     """`folder` is the station's own, for what must outlast a restart. It may not exist yet."""
 
-    def __init__(self, folder: Path, storage: StorageSettings | None = None) -> None:
-        self._collection = Collection(folder / "collection", storage or StorageSettings())
+    def __init__(self, folder: Path, storage: StorageSettings) -> None:
+        self._collection = Collection(folder / "collection", storage)
         self._failing = False
 
     def photo(self, task: Task, frames: Frames, measurement: Measurement) -> bytes | None:

@@ -1,7 +1,7 @@
 """Method `backbone`: a small head on a frozen network."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -21,8 +21,8 @@ from edge.tasks.fill.familiarity import (
     fit_familiarity,
     left_out_distances,
 )
-from edge.tasks.fill.head import Head
-from edge.tasks.fill.lessons import mixed, read_lessons
+from edge.tasks.fill.head import Estimate, Head
+from edge.tasks.fill.lessons import Lessons, mixed, read_lessons
 from edge.tasks.fill.levels import CLASSES
 from edge.tasks.fill.parts import arrays_of, part_of, unpacking
 from edge.tasks.fill.regression import fit_head, principal_axes
@@ -76,13 +76,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     distances = [left_out_distances(pooled, folds) for folds in lessons.splits]
     axes = principal_axes(np.asarray(familiarity.known_patches))
     head, left_out = fit_head(lessons, descriptors, axes, distances, old_head)
-    # A photo left out of a taught stay says nothing of how a new stay will be read.
-    trust = fit_trust(
-        trial
-        for split, far in zip(left_out, distances, strict=True)
-        for trial in map(Trial, lessons.labels, split, far)
-        if split is left_out[0] or trial.distance < np.percentile(distances[0], 10)
-    )
+    trust = fit_trust(_trials(lessons, left_out, distances))
     if suspects := suspect_labels(samples, lessons.labels, left_out[-1]):
         fit_options.show_table("Labels that look wrong", suspects)
     accuracy = score_levels(lessons.labels, [estimate.level_pct for estimate in left_out[0]])
@@ -113,6 +107,18 @@ def load(model: Model | None, options: Any) -> Measure:
         return trust.reading(found, distance, familiarity.doubt(look))
 
     return measure
+
+
+def _trials(
+    lessons: Lessons, left_out: Sequence[Sequence[Estimate]], distances: Sequence[Array]
+) -> Iterator[Trial]:
+    rows = np.arange(len(lessons.labels))
+    clusters = lessons.groups if lessons.independent else rows
+    yield from map(Trial, lessons.labels, left_out[0], distances[0], clusters)
+    if len(left_out) > 1:
+        new_stay = np.percentile(distances[0], 10)
+        singly = map(Trial, lessons.labels, left_out[1], distances[1], -1 - rows)
+        yield from (trial for trial in singly if trial.distance < new_stay)
 
 
 def _starting_point(

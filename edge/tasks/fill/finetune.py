@@ -64,7 +64,9 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     trials = []
     for row in fit_options.progress([*test, *validation], "Scoring"):
         look, found = _see(backbone, photos[row])
-        trials.append(Trial(lessons.labels[row], found, familiarity.distance(look)))
+        trials.append(
+            Trial(lessons.labels[row], found, familiarity.distance(look), lessons.groups[row])
+        )
     tested = trials[: len(test)]
     accuracy = score_levels([t.label for t in tested], [t.found.level_pct for t in tested])
     return Model(

@@ -25,6 +25,8 @@ class Rhythm:
 
     def learn(self, now_h: float, hours: float, points: float) -> None:
         """The level rose by `points` in the last `hours`."""
+        # Copies, because the lists came from a state that is already committed.
+        self.risen, self.watched_h = self.risen[:], self.watched_h[:]
         first, last = int(now_h - hours), int(now_h)
         for hour in range(first, last + 1):
             share = (

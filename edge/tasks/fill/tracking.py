@@ -1,8 +1,8 @@
 """Follows a bin from reading to reading: its level, its comings and goings, and its future."""
 
-from copy import deepcopy
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +29,7 @@ TRACKED_VALUES = (
 )
 
 _VERSION = 1
+_PARTS = {"smoother": Smoother, "moment": Moment, "rhythm": Rhythm, "scatter": Scatter}
 _PRESENCE_READINGS = 2
 # Less than this, in all, could be noise.
 _LEAST_RISEN_POINTS = 10
@@ -69,7 +70,7 @@ def track(options: FillOptions, state: Values, measurement: Measurement, moment:
         bay.ever_synced = True
         _follow_the_clock(bay, moment)
     events = _note_presence(bay, reading is not None)
-    values: Values = dict.fromkeys(value.name for value in TRACKED_VALUES)
+    values: dict[str, Any] = dict.fromkeys(value.name for value in TRACKED_VALUES)
     if bay.present and reading is not None:
         events += _note_level(bay, options, reading, moment)
     if bay.present and bay.smoother and not (bay.interrupted and bay.smoother.doubted):
@@ -77,14 +78,18 @@ def track(options: FillOptions, state: Values, measurement: Measurement, moment:
         values |= {"filtered_pct": level, **_amounts(options, level)}
         if sum(bay.rhythm.risen) >= _LEAST_RISEN_POINTS:
             values |= _outlook(bay, bay.smoother, options, moment)
-    return Tracked({"version": _VERSION, **asdict(bay)}, values, events)
+    return Tracked(_stored(bay), values, events)
+
+
+def _stored(bay: _Bay) -> Values:
+    parts = {name: vars(part) for name in _PARTS if (part := getattr(bay, name))}
+    return {"version": _VERSION, **vars(bay), **parts}
 
 
 def _restored(state: Values) -> _Bay:
     if state.get("version") != _VERSION:
         return _Bay()
-    kinds = {"smoother": Smoother, "moment": Moment, "rhythm": Rhythm, "scatter": Scatter}
-    parts = {name: kind(**deepcopy(state[name])) for name, kind in kinds.items() if state[name]}
+    parts = {name: kind(**state[name]) for name, kind in _PARTS.items() if state[name]}
     return _Bay(**{key: value for key, value in state.items() if key != "version"} | parts)
 
 

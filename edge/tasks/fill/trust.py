@@ -22,6 +22,9 @@ class Trial:
     label: Span | None
     found: Estimate
     distance: float
+    # Trials that stand or fall together, as those of one new stay do, have the same number.
+    # It is negative for a single photo left out of a stay that was taught.
+    cluster: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +35,22 @@ class Trust:
     trial_distances: Array
     trial_no_bin: Array
     trial_right: Array
+    trial_clusters: Array | None = None
 
     def confidence(self, distance: float, no_bin: bool) -> float:
         """The share of right answers among like trials at about this distance."""
-        alike = self.trial_no_bin == no_bin
+        clusters = self.trial_clusters
+        if clusters is None:
+            clusters = np.arange(len(self.trial_right))
+        # Photos of a taught stay say nothing of how a new stay will be read.
+        in_taught_stay = distance <= self.trial_distances[clusters < 0].max(initial=-1)
+        alike = np.flatnonzero((self.trial_no_bin == no_bin) & ((clusters < 0) == in_taught_stay))
         order = np.abs(self.trial_distances[alike] - distance).argsort()
-        right = self.trial_right[alike][order[: max(_FEWEST_TRIALS, len(order) // 5)]]
+        near = alike[order[: max(_FEWEST_TRIALS, len(order) // 5)]]
+        clusters = clusters[near]
+        shares = [self.trial_right[near][clusters == each].mean() for each in set(clusters)]
         # Laplace's rule: a few trials, all right, are no certainty.
-        return round(float((right.sum() + 1) / (len(right) + 2)), 2)
+        return round(float((sum(shares) + 1) / (len(shares) + 2)), 2)
 
     def reading(self, found: Estimate, distance: float, doubt: str | None) -> Measurement:
         values = {"level_pct": found.level_pct, "level_class": level_class(found.level_pct)}
@@ -51,12 +62,8 @@ class Trust:
 
 def fit_trust(trials: Iterable[Trial]) -> Trust:
     rows = [
-        (
-            trial.distance,
-            trial.found.level_pct is None,
-            is_right(trial.label, trial.found.level_pct),
-        )
-        for trial in trials
+        (t.distance, t.found.level_pct is None, is_right(t.label, t.found.level_pct), t.cluster)
+        for t in trials
     ]
     return Trust(*map(np.array, zip(*rows, strict=True)))
 

@@ -24,7 +24,8 @@ def views_of(rgb8: Pixels) -> list[Pixels]:
 def _moved(rgb8: Pixels, random: np.random.RandomState) -> Pixels:
     height, width = rgb8.shape[:2]
     zoom = np.exp(random.uniform(-_MOST_SHIFT, 2 * _MOST_SHIFT))
-    warp = cv2.getRotationMatrix2D((width / 2, height / 2), random.uniform(-4, 4), zoom)
+    centre = width / 2, height / 2
+    warp: Pixels = cv2.getRotationMatrix2D(centre, random.uniform(-4, 4), zoom)
     warp[:, 2] += random.uniform(-_MOST_SHIFT, _MOST_SHIFT, 2) * (width, height)
     return cv2.warpAffine(rgb8, warp, (width, height), borderMode=cv2.BORDER_REPLICATE)
 

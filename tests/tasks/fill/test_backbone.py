@@ -147,7 +147,7 @@ def test_only_a_like_model_can_be_started_from(model_path, taught):
 def test_a_model_of_the_first_release_measures_and_can_be_started_from(model_path, taught):
     model = read_model(model_path)
     names = model.arrays.keys() - {"head", "ladder", "steepness", "reach"}
-    names -= {"known_patches", "patch_limit"}
+    names -= {"known_patches", "patch_limit", "trial_clusters"}
     head = np.zeros((17, 4), np.float32)
     head[-1, 0] = 42
     old = replace(model, arrays={"head": head, **{name: model.arrays[name] for name in names}})

@@ -58,3 +58,15 @@ def test_confidence_is_the_record_at_that_distance():
     assert trust.confidence(0.1, no_bin=False) == round(21 / 22, 2)
     assert trust.confidence(0.9, no_bin=False) == round(1 / 22, 2)
     assert trust.confidence(0.1, no_bin=True) == 0.5
+
+
+def test_the_photos_of_one_new_stay_count_as_one_trial():
+    trust = Trust(np.zeros(20), np.zeros(20, bool), np.ones(20, bool), np.arange(20) // 10)
+    assert trust.confidence(0, no_bin=False) == 3 / 4
+
+
+def test_a_new_stay_is_not_judged_by_photos_of_taught_ones():
+    clusters = np.arange(-30, 2)
+    trust = Trust(np.where(clusters < 0, 0.1, 0.3), np.zeros(32, bool), clusters < 0, clusters)
+    assert trust.confidence(0.05, no_bin=False) == round(21 / 22, 2)
+    assert trust.confidence(0.11, no_bin=False) == 1 / 4
