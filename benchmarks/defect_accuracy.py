@@ -13,6 +13,7 @@ import numpy as np
 
 from edge.errors import InputError
 from edge.inference.backbones.features import FittingBackbone
+from edge.inference.parallel import on_all_cores
 from edge.tasks.defect import TASK, DefectOptions, backbone
 from edge.tasks.defect.labels import OK, even_folds, read_label, read_lessons
 from edge.tasks.protocol import FitOptions
@@ -57,7 +58,7 @@ def report(title: str, parts: Sequence[Split], method: str = "backbone", **flags
             print(f"{title}: {error}")
             return
         samples += unseen
-        found += [replace(measure(sample.read_frames()), detail=None) for sample in unseen]
+        found += on_all_cores(measure, (sample.read_frames() for sample in unseen))
     metrics = " ".join(f"{name}={value:.3f}" for name, value in TASK.score(samples, found).items())
     confidence = np.mean([each.values["confidence"] for each in found])
     refused = sum(each.status != "ok" for each in found)

@@ -22,8 +22,6 @@ def checked(measure: Measure, bands: Sequence[str]) -> Measure:
     """Gives `measure` these bands alone, and only if they can show a verdict."""
 
     def measure_checked(frames: Frames) -> Measurement:
-        if not frames.keys() >= set(bands):
-            return Measurement("invalid", reason="no_frame")
         frames = {band: frames[band] for band in bands}
         if reason := _flaw(frames):
             return Measurement("invalid", reason=reason)

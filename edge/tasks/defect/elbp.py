@@ -56,7 +56,7 @@ def _interpolate(
 
 
 @numba.njit(cache=True, nogil=True)
-def _ones(bits: int) -> int:
+def _ones(bits: np.int64) -> np.int64:
     bits -= (bits >> 1) & 0x55555555
     bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333)
     return (((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24) & 0xFF

@@ -11,12 +11,13 @@ from edge.tasks.chances import chances
 from edge.tasks.defect.labels import OK, UNKNOWN
 from edge.tasks.defect.namer import Namer
 from edge.tasks.defect.novelty import centred, strength
-from edge.tasks.defect.verdict import Spot, find_spots
+from edge.tasks.defect.verdict import MOST_BOXES, Spot, find_spots
 
-# Signals are counted in their deviations over sound photos.
-_OUTLINE_DROP = 2.0
+# In deviations over sound photos, as all margins are.
+_FAINT_MARGIN = 2.0
+# Of the way from the usual cell to the hottest.
 _OUTLINE_SHARE = 0.6
-_SHAPE_WEIGHT = 0.12
+_SHAPE_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,17 +67,13 @@ def locate(limits: Limits, novelty: Array, log_odds: Array | None) -> tuple[floa
 
 
 def outlines(margins: Array) -> list[Spot]:
-    """The hottest spot, and every other that is over the limit."""
+    """The hottest spot, then the others that are over the limit."""
     peak, usual = float(margins.max()), float(np.percentile(margins, 10))
-    edge = min(peak - _OUTLINE_DROP, usual + _OUTLINE_SHARE * (peak - usual))
-    edge = max(edge, (usual + peak) / 2)
+    edge = usual + _OUTLINE_SHARE * (peak - usual)
+    spots = list(find_spots(margins, edge, least_peak=min(peak, max(edge, 0))))
     # Beside a glaring defect, a faint one is still a defect.
-    spots = list(find_spots(margins, edge, least_peak=max(edge, min(peak, 0))))
-    rest = np.where(margins >= edge, -np.inf, margins)
-    for faint in find_spots(margins, 0, least_peak=_OUTLINE_DROP):
-        if np.isfinite(rest[faint.cells]).all():
-            spots.append(faint)
-    return spots
+    faint = (s for s in find_spots(margins, 0, least_peak=_FAINT_MARGIN) if s.peak < edge)
+    return [*spots, *faint][:MOST_BOXES]
 
 
 def describe_spot(cells: Array, spot: Array) -> Array:

@@ -74,7 +74,7 @@ class Inspector:
 
     def _as_a_whole(self, mixes: Sequence[Features], scores: Array, strangeness: float) -> Finding:
         label, confidence = self.whole.name(scores, strangeness, self.names)
-        heat = evidence_map(self.whole, scores.argmax(), [mix.patches for mix in mixes])
+        heat = evidence_map(self.whole, int(scores.argmax()), [mix.patches for mix in mixes])
         if label == UNKNOWN:
             everywhere = Spot(np.ones(heat.shape, bool), 1)
             return Finding(label, confidence, confidence, [(everywhere, label)], np.ones_like(heat))

@@ -14,8 +14,6 @@ _LEAST_DEVIATIONS = 0.08, 0.5
 _LEAST_THRESHOLD = 2.5
 _ROOM_FOR_UNKNOWN = 1.0
 _USUAL_SHARPNESS = 1.5
-# Most panels are sound, so a false alarm must cost more than its share of a balanced set.
-_FALSE_ALARM_COST = 1.25
 
 
 def fit_limits(sound: Array, defective: Array, defects_taught: bool) -> Limits:
@@ -37,8 +35,8 @@ def fit_limits(sound: Array, defective: Array, defects_taught: bool) -> Limits:
 
 
 def _best_threshold(sound: Array, defective: Array) -> float:
-    """Each photo counts as blurred, which puts the threshold well inside any gap."""
+    """The least sum of the two error rates. Blurring each photo puts it well inside any gap."""
     tries = np.linspace(0.5, max(sound.max(), 0) + 4, 200)[:, None]
     false_alarms = np.tanh(2 * (sound - tries)).mean(axis=1)
     misses = np.tanh(2 * (tries - defective)).mean(axis=1)
-    return float(tries[np.argmin(_FALSE_ALARM_COST * false_alarms + misses), 0])
+    return float(tries[np.argmin(false_alarms + misses), 0])

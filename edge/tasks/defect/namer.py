@@ -10,7 +10,6 @@ from edge.tasks.chances import best_sharpness, chances
 from edge.tasks.defect.distances import nearest
 from edge.tasks.defect.labels import UNKNOWN
 
-_PENALTY = 0.1
 _MOST_EXAMPLES = 600
 # The limit, as a multiple of what all but a fiftieth of the samples left out stay under.
 _SLACK = 1.75
@@ -39,7 +38,7 @@ class Namer:
         """The label and its confidence."""
         if strangeness > 1:
             return UNKNOWN, strangeness / (1 + strangeness)
-        return names[scores.argmax()], float(chances(self.sharpness * scores).max())
+        return names[int(scores.argmax())], float(chances(self.sharpness * scores).max())
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,17 +51,22 @@ class Trial:
 
 
 def try_namer(
-    descriptors: Array, scale: Array, kinds: Array, classes: int, folds: Sequence[Array]
+    descriptors: Array,
+    scale: Array,
+    kinds: Array,
+    classes: int,
+    folds: Sequence[Array],
+    penalty: float,
 ) -> Trial:
     """`scale` weighs the descriptors' columns. A row that no fold could try scores nothing."""
     scores, strangeness = np.zeros((len(kinds), classes)), np.zeros(len(kinds))
     tried = np.zeros(len(kinds), bool)
     for fold in folds:
         if fold.any() and not fold.all():
-            others = _fit(descriptors[~fold], scale, kinds[~fold], classes)
+            others = fit_namer(descriptors[~fold], scale, kinds[~fold], classes, penalty)
             scores[fold], strangeness[fold] = others.assess(descriptors[fold])
             tried |= fold
-    namer = _fit(descriptors, scale, kinds, classes)
+    namer = fit_namer(descriptors, scale, kinds, classes, penalty)
     if not tried.any():
         return Trial(namer, scores, strangeness)
     # A floor, for sets of near copies.
@@ -74,13 +78,16 @@ def try_namer(
     return Trial(replace(namer, sharpness=sharpness, limit=limit), scores, strangeness / limit)
 
 
-def _fit(descriptors: Array, scale: Array, kinds: Array, classes: int) -> Namer:
+def fit_namer(
+    descriptors: Array, scale: Array, kinds: Array, classes: int, penalty: float
+) -> Namer:
+    """`penalty` is in units of the points' total variance."""
     from sklearn.linear_model import Ridge
 
     centre = descriptors.mean(axis=0)
     points = (descriptors - centre) * scale
     counts = np.bincount(kinds)[kinds]
-    ridge = Ridge(alpha=_PENALTY * points.var(axis=0).sum() + 1e-6, solver="cholesky")
+    ridge = Ridge(alpha=penalty * points.var(axis=0).sum() + 1e-6, solver="cholesky")
     ridge.fit(points, np.eye(classes)[kinds], sample_weight=1 / counts / np.mean(1 / counts))
     weights = ridge.coef_.reshape(classes, -1).T.astype(np.float32)
     # A label with no example here can never win.

@@ -115,7 +115,7 @@ def _spectra(frames: Frames) -> Array:
 
 
 def _shades(frame: Frame, size: list[int]) -> Array:
-    small = cv2.medianBlur(cv2.resize(frame.pixels, size, interpolation=cv2.INTER_AREA), 3)
+    small: Array = cv2.medianBlur(cv2.resize(frame.pixels, size, interpolation=cv2.INTER_AREA), 3)
     shades = small / np.float32(np.iinfo(small.dtype).max)
     return shades if shades.ndim == 3 else cv2.cvtColor(shades, cv2.COLOR_GRAY2RGB)
 

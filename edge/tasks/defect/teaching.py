@@ -1,7 +1,8 @@
 """Fits the finder from masks, from labels alone, or from sound photos alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -14,12 +15,13 @@ from edge.tasks.defect.fusion import Mix
 from edge.tasks.defect.labels import OK, UNKNOWN
 from edge.tasks.defect.limits import fit_limits
 from edge.tasks.defect.looks import Looks
-from edge.tasks.defect.namer import Namer, try_namer
+from edge.tasks.defect.namer import Namer, fit_namer, try_namer
 from edge.tasks.defect.novelty import CELLS_TO_LEARN, Normal, centred, fit_normal
 from edge.tasks.defect.spotter import Marks, Spotter, fit_spotter, marks_of
 
 # With no mask, the defect is taken to be where novelty is within this factor of its peak.
 _GUESSED_SHARE = 0.75
+_SPOT_PENALTY = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,30 +81,28 @@ def teach(looks: Mapping[Mix, Looks], novelty: Array, lessons: Lessons) -> Taugh
     def cells_of(row: int) -> Array:
         return np.dstack([each.maps[row] for each in looks.values()]) / deviations
 
-    rows = np.arange(len(lessons.kinds))
+    rows: Array = np.arange(len(lessons.kinds))
     marks = [_marks(lessons, row, novelty[row]) for row in rows]
     spotter = fit_spotter(cells_of, marks, rows)
     log_odds: list[Array | None] = [None] * len(rows)
-    for fold in lessons.folds if spotter else ():
-        # A defect that only this fold shows leaves the others with nothing to learn.
-        others = fit_spotter(cells_of, marks, rows[~fold]) or spotter
-        for row in rows[fold]:
-            log_odds[row] = others and others.log_odds(cells_of(row))
+    if spotter:
+        for fold in lessons.folds:
+            # Defects that only this fold shows leave the others with nothing to learn.
+            others = fit_spotter(cells_of, marks, rows[~fold]) or spotter
+            for row in rows[fold]:
+                log_odds[row] = others.log_odds(cells_of(row))
     limits = limits_of(lessons, novelty, log_odds)
     margins, maps = zip(*(locate(limits, novelty[row], log_odds[row]) for row in rows), strict=True)
-    hottest = [describe_spot(cells_of(row), outlines(maps[row])[0].cells) for row in rows]
     namer, names = None, [UNKNOWN] * len(rows)
     if spotter:
+        spots = [outlines(each)[0].cells for each in maps]
+        hottest = [describe_spot(cells_of(row), spots[row]) for row in rows]
         examples = [
             (row, describe_spot(cells_of(row), marks[row].defect))
             for row in rows
             if marks[row].defect.any()
         ]
-        examples += [
-            (row, hottest[row])
-            for row in rows
-            if marks[row].defect[outlines(maps[row])[0].cells].any()
-        ]
+        examples += [(row, hottest[row]) for row in rows if marks[row].defect[spots[row]].any()]
         namer, names = _namer(examples, np.stack(hottest), lessons)
     labels = [name if margin > 0 else OK for name, margin in zip(names, margins, strict=True)]
     return Taught(limits, spotter, namer, labels, limits.chance(np.array(margins)).tolist())
@@ -115,7 +115,7 @@ def _marks(lessons: Lessons, row: int, novelty: Array) -> Marks:
     if cover is not None:
         return marks_of(kind, cover)
     nowhere = np.zeros(novelty.shape, bool)
-    if any(lessons.covers[other] is not None for other in np.flatnonzero(lessons.kinds == kind)):
+    if any(other is not None for other in compress(lessons.covers, lessons.kinds == kind)):
         return Marks(kind, nowhere, nowhere)
     # The rest of the photo may show the defect too, so it teaches nothing.
     return Marks(kind, novelty >= novelty.max() + np.log(_GUESSED_SHARE), nowhere)
@@ -138,15 +138,13 @@ def _namer(
     rows, spots = (np.array(column) for column in zip(*examples, strict=True))
     scale, classes = np.ones(spots.shape[1], np.float32), len(lessons.names)
     folds = [fold[rows] for fold in lessons.folds]
-    namer = try_namer(spots, scale, lessons.kinds[rows], classes, folds).namer
+    kinds = lessons.kinds[rows]
+    namer = try_namer(spots, scale, kinds, classes, folds, _SPOT_PENALTY).namer
     names = [UNKNOWN] * len(hottest)
     for fold, left_out in zip(lessons.folds, folds, strict=True):
         if not left_out.all():
-            others = try_namer(
-                spots[~left_out], scale, lessons.kinds[rows[~left_out]], classes, []
-            ).namer
-            for row, scores, strange in zip(
-                np.flatnonzero(fold), *others.assess(hottest[fold]), strict=True
-            ):
-                names[row], _ = namer.name(scores, strange / namer.limit, lessons.names)
+            others = fit_namer(spots[~left_out], scale, kinds[~left_out], classes, _SPOT_PENALTY)
+            assessed = replace(others, limit=namer.limit).assess(hottest[fold])
+            for row, scores, strange in zip(np.flatnonzero(fold), *assessed, strict=True):
+                names[row], _ = namer.name(scores, strange, lessons.names)
     return namer, names

@@ -27,7 +27,7 @@ def find_spots(heat: Pixels, edge: float, least_peak: float) -> Iterator[Spot]:
     warm = heat >= min(edge, least_peak)
     count, numbers = cv2.connectedComponents(warm.astype(np.uint8))
     peaks = np.full(count, -np.inf)
-    np.maximum.at(peaks, numbers[warm], heat[warm])
+    np.maximum.at(peaks, numbers[warm].astype(int), heat[warm])
     for number in np.argsort(-peaks)[:MOST_BOXES]:
         if peaks[number] >= least_peak:
             yield Spot(numbers == number, float(peaks[number]))

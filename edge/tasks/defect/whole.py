@@ -8,6 +8,7 @@ from edge.inference.flatbuffer import Array
 from edge.tasks.defect.namer import Namer, Trial, try_namer
 from edge.tasks.defect.scoring import balanced_accuracy
 
+_PENALTY = 0.1
 # How strongly the better bands are favoured: from not at all, to all but alone.
 _FAVOURS = (0, 2, 5, 40)
 
@@ -19,7 +20,8 @@ def try_whole(
     deviations = [each.std(axis=0) for each in summaries]
     scales = [1 / (each + 0.01 * each.mean() + 1e-9) for each in deviations]
     alone = [
-        try_namer(*pair, kinds, classes, folds) for pair in zip(summaries, scales, strict=True)
+        try_namer(*pair, kinds, classes, folds, _PENALTY)
+        for pair in zip(summaries, scales, strict=True)
     ]
     if len(alone) == 1:
         return alone[0]
@@ -32,7 +34,7 @@ def try_whole(
         scale = np.concatenate(
             [s * share**0.5 for s, share in zip(scales, shares.tolist(), strict=True)]
         )
-        return try_namer(np.hstack(summaries), scale, kinds, classes, folds)
+        return try_namer(np.hstack(summaries), scale, kinds, classes, folds, _PENALTY)
 
     return max(
         map(weighed, _FAVOURS),

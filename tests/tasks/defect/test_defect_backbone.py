@@ -66,9 +66,15 @@ def test_area_follows_the_scale_and_two_defects_get_two_boxes(trained):
 
 
 def test_labels_alone_teach_it_too():
-    metrics = try_on(fit(panel_samples(LESSONS, masks=False), fusion="early"), UNSEEN)
+    metrics = try_on(fit(panel_samples(LESSONS, masks=False)), UNSEEN)
     assert metrics["balanced_accuracy"] >= 0.8
     assert metrics["box_hit_rate"] >= 0.8
+
+
+def test_early_fusion_sees_what_only_one_band_shows():
+    model = fit(panel_samples(["ok", "bubble"] * 6, bands=("visible", "thermal")), fusion="early")
+    assert model.parameters["fusion"] == "early"
+    assert try_on(model, ["ok", "bubble"] * 5)["accuracy"] >= 0.9
 
 
 def test_from_sound_panels_alone_every_defect_is_unknown():

@@ -10,6 +10,7 @@ from edge.inference.model_file import write_model
 from edge.optics.frame import Frame
 from edge.simulation.panels import Panels, save_set
 from edge.tasks.defect import TASK, DefectOptions, spectral
+from edge.tasks.instrument import load_instrument
 from edge.tasks.protocol import FitOptions
 from edge.tasks.registry import find_method
 from tests.rigs.device import stored, write_config
@@ -52,7 +53,8 @@ def test_a_missing_unaligned_or_dead_band_gives_no_verdict(model, thermal, reaso
     frames = frames_of(Panels(1, SMALL).panel(0), ("visible", "nir"))
     if thermal is not None:
         frames["thermal"] = Frame(thermal)
-    found = spectral.load(model, None)(frames)
+    frames = {band: replace(frame, sound=True) for band, frame in frames.items()}
+    found = load_instrument(TASK, None, model).measure(frames)
     assert (found.status, found.reason, found.values) == ("invalid", reason, {})
 
 
