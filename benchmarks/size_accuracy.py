@@ -4,10 +4,15 @@
 """
 
 import argparse
+from itertools import compress
 from pathlib import Path
 
+import cv2
+
+from edge.optics.frame import MAIN, Frame
 from edge.optics.geometry import Geometry
-from edge.tasks.protocol import FitOptions, Method
+from edge.tasks.folds import grouped_folds
+from edge.tasks.protocol import FitOptions, Measurement, Method
 from edge.tasks.registry import default_method, find_method
 from edge.tasks.sample import Sample
 from edge.tasks.size import TASK
@@ -24,6 +29,13 @@ def read_sand() -> list[Sample]:
     return sorted(read_dataset(SETS / "sieved-sand"), key=lambda s: float(s.cells["d50"]))
 
 
+def mirrored_to(sample: Sample, height: int, width: int) -> Frame:
+    """Mirroring keeps the grain of the material, which resizing would change."""
+    pixels = sample.read_frames()[MAIN].pixels[:height, :width]
+    below, beside = height - pixels.shape[0], width - pixels.shape[1]
+    return Frame(cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REFLECT), 1.0)
+
+
 def group_of(sample: Sample) -> str:
     return sample.group or sample.file
 
@@ -35,6 +47,20 @@ def report(name: str, method: Method, rounds: list[tuple[list[Sample], list[Samp
     for fitted, left_out in rounds:
         measure = method.load(method.fit(fitted, FitOptions(options)) if fitted else None, options)
         results += [(sample, measure(sample.read_frames())) for sample in left_out]
+    print_errors(name, results)
+    if clean := [
+        pair for pair in results if name.startswith("conveyor") and not outlines_belt(pair[0])
+    ]:
+        print_errors("  without the masks that outline the belt", clean)
+
+
+def outlines_belt(sample: Sample) -> bool:
+    """Some of the rock's masks give the green belt a number, as if it were a rock."""
+    pixels, mask = sample.read_frames()[MAIN].pixels.astype(int), sample.read_mask()
+    return bool(((pixels[..., 1] > pixels[..., 0] + 8) & (mask > 0)).mean() > 0.05)
+
+
+def print_errors(name: str, results: list[tuple[Sample, Measurement]]) -> None:
     samples, measured = zip(*(pair for pair in results if pair[1].values), strict=True)
     print(
         f"{name:<44}{TASK.score(samples, measured)['d50_error_pct']:>8.1f}%{len(results):>8}"
@@ -52,10 +78,14 @@ def leaving_out(
     ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def chosen_method(description: str | None) -> Method:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("method", nargs="?", choices=TASK.methods, default=default_method(TASK))
-    method = find_method(TASK, parser.parse_args().method)
+    return find_method(TASK, parser.parse_args().method)
+
+
+def main() -> None:
+    method = chosen_method(__doc__)
     sand = read_sand()
 
     print(f"{'set':<44}{'d50 error':>9}{'photos':>8}{'uncertain':>11}{'refused':>9}")
@@ -64,8 +94,11 @@ def main() -> None:
         samples = read_dataset(SETS / name, Geometry(mm_per_px=1.0))
         if not method.NEEDS_MODEL:
             report(f"{name}, no labels", method, [([], samples)])
-        groups = sorted({group_of(sample) for sample in samples})
-        report(f"{name}, a group left out", method, leaving_out(samples, groups))
+        rounds = [
+            (list(compress(samples, ~out)), list(compress(samples, out)))
+            for out in grouped_folds(samples, 5)
+        ]
+        report(f"{name}, groups left out", method, rounds)
 
     finest, *inner, coarsest = dict.fromkeys(map(group_of, sand))
     report("sieved-sand, an inner fraction left out", method, leaving_out(sand, inner))

@@ -13,9 +13,8 @@ import cv2
 import diplib
 import numpy as np
 
-from benchmarks.size_accuracy import read_sand
+from benchmarks.size_accuracy import mirrored_to, read_sand
 from edge.optics.frame import MAIN, Frame
-from edge.tasks.sample import Sample
 from edge.tasks.size import watershed
 from edge.tasks.size.flooding import flood_by_depth
 from edge.tasks.size.options import SizeOptions
@@ -23,13 +22,6 @@ from edge.tasks.size.relief import make_relief
 
 # Height and width, and how often each is timed.
 RUNS = {(256, 256): 20, (1249, 2056): 5, (3648, 5472): 2}
-
-
-def mirrored_to(sample: Sample, height: int, width: int) -> Frame:
-    """Mirroring keeps the grain of the material, which resizing would change."""
-    pixels = sample.read_frames()[MAIN].pixels[:height, :width]
-    below, beside = height - pixels.shape[0], width - pixels.shape[1]
-    return Frame(cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REFLECT), 1.0)
 
 
 def peer_labels(relief: np.ndarray, depth: int) -> np.ndarray:

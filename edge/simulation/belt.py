@@ -52,9 +52,10 @@ class Belt:
     def d50_mm(self, seconds: float) -> float:
         return self.sharp_d50_mm * (1 + self.wear_per_week * (seconds % BLADE_LIFE) / WEEK)
 
-    def shoot(self, seconds: float) -> Shot[BeltTruth]:
+    def shoot(self, seconds: float, stopped_at: float | None = None) -> Shot[BeltTruth]:
+        """A stopped belt keeps its load, while the light and the noise go on changing."""
         # The belt runs to the right, so what comes later lies further left on it.
-        travelled = seconds * METRES_PER_S
+        travelled = (seconds if stopped_at is None else stopped_at) * METRES_PER_S
         first = int(travelled / _STRETCH)
         parts, in_view = [], []
         for stretch in range(first, first + 6):

@@ -1,25 +1,25 @@
 """The size distribution of the material on a belt."""
 
-from edge.tasks.protocol import Task, ValueSpec
+from edge.tasks.protocol import Task
 from edge.tasks.size.calibration import needs_scale
-from edge.tasks.size.curve import REPORTED
+from edge.tasks.size.drawing import draw
 from edge.tasks.size.options import SizeOptions
-from edge.tasks.size.score import score
+from edge.tasks.size.score import compare, score
+from edge.tasks.size.tracker import alarms, blades_changed, change_feed, track
+from edge.tasks.size.values import VALUES
 
 TASK = Task(
     name="size",
     options=SizeOptions,
-    values=(
-        *(
-            ValueSpec(f"d{percent}_mm", "number", "mm", f"The size that {percent}% is finer than")
-            for percent in REPORTED
-        ),
-        ValueSpec("basis", "string", None, "What the percentages count: area, volume or count"),
-        ValueSpec("particles", "integer", None, "How many particles were outlined"),
-        ValueSpec("passing_pct", "object", "%", "The share that passes each aperture, in mm"),
-        ValueSpec("calibrated", "boolean", None, "Whether a fitted model corrected the sizes"),
-    ),
-    methods={"watershed": "edge.tasks.size.watershed"},
+    values=VALUES,
+    methods={name: f"edge.tasks.size.{name}" for name in ("edges", "watershed", "shapes")},
     score=score,
+    alarms=alarms,
+    track=track,
+    commands={"blades_changed": blades_changed, "feed": change_feed},
+    draw=draw,
+    compare=compare,
+    miss_unit="%",
+    has_classes=False,
     needs_scale=needs_scale,
 )

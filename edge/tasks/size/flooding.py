@@ -16,8 +16,9 @@ import numpy as np
 from numba import uint32, uint64
 from numpy.typing import NDArray
 
+from edge.tasks.size.particles import Labels
+
 Relief = NDArray[np.uint8]
-Labels = NDArray[np.int32]
 Indices = NDArray[np.uint32]
 
 _LEVELS = 256
@@ -88,7 +89,7 @@ def _drains(relief: Relief) -> Indices:
     return drains
 
 
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     try:
         return numba.njit(function, nogil=True, cache=True)
     except RuntimeError:
@@ -96,7 +97,7 @@ def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(function, nogil=True)
 
 
-@_compiled
+@compiled
 def _point_downhill(walled: NDArray[np.uint16], drains: Indices) -> None:
     """Of equal heights the first in reading order wins, so no path runs in a circle."""
     height, width = drains.shape
@@ -114,7 +115,7 @@ def _point_downhill(walled: NDArray[np.uint16], drains: Indices) -> None:
             drains[y, x] = y * width + x + step
 
 
-@_compiled
+@compiled
 def _follow_drains(heights: Relief, drains: Indices, floors: Labels) -> int:
     """Point every pixel at its basin's entry, which points at itself. Returns the basin count."""
     size = uint64(len(heights))
@@ -136,7 +137,7 @@ def _follow_drains(heights: Relief, drains: Indices, floors: Labels) -> int:
     return int(entry - size)
 
 
-@_compiled
+@compiled
 def _find_passes(
     heights: Relief,
     basin_of: Indices,
@@ -176,7 +177,7 @@ def _find_passes(
     return int(count)
 
 
-@_compiled
+@compiled
 def _join(
     pairs: NDArray[np.uint64], levels: Relief, floors: Labels, depth: int, region: Indices
 ) -> None:
@@ -199,7 +200,7 @@ def _join(
         region[basin] = root
 
 
-@_compiled
+@compiled
 def _paint(basin_of: Indices, numbers: Indices, areas: NDArray[np.int64]) -> None:
     size = uint64(len(basin_of))
     for pixel in range(size):

@@ -1,30 +1,86 @@
-"""What a size method saw, as `Measurement.detail`."""
+"""What a size method saw in one frame, in pixels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.tasks.size.curve import Curve, curve_of_areas
+from edge.tasks.size.curve import Curve, basis_weights, smooth, weighted_curve
 from edge.tasks.size.options import Basis
+
+Floats = NDArray[np.floating[Any]]
+Labels = NDArray[np.signedinteger[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Outlines:
+    """A row an outline. Where scales disagree, rival outlines share a particle by `chances`."""
+
+    areas: Floats
+    # With what the frame cut off.
+    whole_areas: Floats
+    centres: Floats
+    chances: Floats
+
+    @classmethod
+    def joined(cls, parts: list["Outlines"]) -> "Outlines":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
 class Particles:
-    """`labels` numbers the frame's regions. `areas[label]` is in pixels, and 0 for no particle."""
-
-    labels: NDArray[np.int32]
-    areas: NDArray[np.int64]
+    outlines: Outlines
+    # Which outlines stand for a particle: no two of them overlap much.
+    chosen: Labels
+    # Gives a label image of those, at any resolution, with 0 elsewhere.
+    paint: Callable[[], Labels]
+    # The smallest diameter that the method resolves.
+    floor_px: float
+    # Shares of the frame. None where the method cannot tell the two apart.
+    fines: float | None = None
+    belt: float | None = None
+    # A reason to call the reading uncertain.
+    doubt: str | None = None
+    # Whether the weights are too unsure to place the steps that a few large particles make.
+    smoothed: bool = False
 
     @property
     def count(self) -> int:
-        return int(np.count_nonzero(self.areas))
+        return len(self.chosen)
 
     @property
-    def cover(self) -> float:
-        """The share of the frame that particles take up."""
-        return float(self.areas.sum() / self.labels.size)
+    def area(self) -> float:
+        return float(self.outlines.areas @ self.outlines.chances)
 
-    def curve(self, basis: Basis) -> Curve:
-        """In pixels."""
-        return curve_of_areas(self.areas[self.areas > 0], basis)
+    def diameters(self, whole: bool = True) -> Floats:
+        areas = self.outlines.whole_areas if whole else self.outlines.areas
+        return np.sqrt(areas * (4 / np.pi))
+
+    def weights(self, basis: Basis, whole: bool = True) -> Floats:
+        """A cut particle has its whole size, but weighs only by the share of it that was seen."""
+        return (
+            basis_weights(self.diameters(whole), self.outlines.areas, basis) * self.outlines.chances
+        )
+
+    def curve(self, basis: Basis, whole: bool = True) -> Curve:
+        curve = weighted_curve(self.diameters(whole), self.weights(basis, whole))
+        return smooth(curve, self.worth(basis)) if self.smoothed else curve
+
+    def worth(self, basis: Basis) -> float:
+        """Kish's count: how many particles of equal weight would tell as much."""
+        weights = self.weights(basis)
+        return float(weights.sum() ** 2 / (weights**2 / self.outlines.chances).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Sizing:
+    """A reading's `Measurement.detail`. A bare belt has no curve."""
+
+    particles: Particles
+    curve_mm: Curve | None
+    # Width and height. None where the scale is unknown.
+    field_mm: tuple[float, float] | None
+    # Changes with anything that would shift the sizes, such as the model or the scale.
+    gauge: str

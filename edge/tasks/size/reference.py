@@ -1,22 +1,28 @@
-"""The true sizes that a row of a data set gives: percentiles, a sieve analysis or a mask."""
+"""The true sizes that a row of a data set gives: percentiles, sieves, pieces or a mask."""
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
 from edge.tasks.sample import Sample
-from edge.tasks.size.curve import REPORTED, curve_of_areas
+from edge.tasks.size.curve import REPORTED, Curve, curve_of_areas
 from edge.tasks.size.options import Basis
 
 Unit = Literal["mm", "px"]
 
 _PERCENTILE = re.compile(r"d(0?[1-9]|[1-9]\d)(?:_mm)?")
 _APERTURE = re.compile(r"passing_(\d*\.?\d+)(?:_?mm)?")
+# From each column's numbers to square millimetres.
+_PIECES: dict[str, Callable[[Curve], Curve]] = {
+    "pieces_mm": lambda diameters: np.pi / 4 * diameters**2,
+    "pieces_mm2": lambda areas: areas,
+    "pieces_cm2": lambda areas: 100 * areas,
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,9 @@ class Reference:
     unit: Unit
     # None for a mask whose photo has no scale.
     mm_per_unit: float | None = 1.0
+
+    def only(self, percent: int) -> "Reference":
+        return replace(self, sizes={p: size for p, size in self.sizes.items() if p == percent})
 
 
 def read_references(samples: Sequence[Sample], basis: Basis) -> list[Reference]:
@@ -39,11 +48,13 @@ def read_references(samples: Sequence[Sample], basis: Basis) -> list[Reference]:
 
 
 def read_reference(sample: Sample, basis: Basis) -> Reference:
-    """`basis` weighs the particles of a mask. Raises InputError."""
-    if sizes := _from_passing(sample) | _from_percentiles(sample):
+    """`basis` weighs measured pieces and the particles of a mask. Raises InputError."""
+    if sizes := _from_pieces(sample, basis) | _from_passing(sample) | _from_percentiles(sample):
         return Reference(sizes, "mm")
     if sample.read_mask is None:
-        raise sample.error("has no size; add a column such as d50 (mm), passing_8 (%) or mask")
+        raise sample.error(
+            "has no size; add a column such as d50 (mm), passing_8 (%), pieces_mm or mask"
+        )
     mask, frame = sample.read_mask(), next(iter(sample.read_frames().values()))
     if mask.shape[::-1] != frame.size:
         raise sample.error("its mask and its photo differ in size; save both at the same size")
@@ -56,6 +67,20 @@ def read_reference(sample: Sample, basis: Basis) -> Reference:
     return Reference(
         {percent: float(curve[percent]) for percent in REPORTED}, "px", frame.mm_per_px
     )
+
+
+def _from_pieces(sample: Sample, basis: Basis) -> dict[int, float]:
+    """Pieces that were measured one by one, with spaces or semicolons between them."""
+    for name, to_area in _PIECES.items():
+        if name in sample.cells:
+            words = re.split(r"(?:[\s;]|,\s)+", sample.cells[name].strip(" ;"))
+            unit = name.removeprefix("pieces_")
+            sizes = np.array([_number(sample, name, word, unit) for word in words])
+            if len(sizes) < 2 or sizes.min() <= 0:
+                raise sample.error(f"{name} needs two or more sizes above 0, such as 12.5 30 18")
+            curve = curve_of_areas(to_area(sizes), basis)
+            return {percent: float(curve[percent]) for percent in REPORTED}
+    return {}
 
 
 def _from_percentiles(sample: Sample) -> dict[int, float]:
@@ -88,7 +113,7 @@ def _from_passing(sample: Sample) -> dict[int, float]:
 def _rising_columns(sample: Sample, heading: re.Pattern[str], unit: str) -> dict[float, float]:
     """The cells under matching headings, in the order of the number in the heading."""
     columns = sorted(
-        (float(match[1]), _number(sample, name, unit), name)
+        (float(match[1]), _number(sample, name, sample.cells[name], unit), name)
         for name in sample.cells
         if (match := heading.fullmatch(name))
     )
@@ -100,8 +125,7 @@ def _rising_columns(sample: Sample, heading: re.Pattern[str], unit: str) -> dict
     return {key: value for key, value, _ in columns}
 
 
-def _number(sample: Sample, name: str, unit: str) -> float:
-    text = sample.cells[name]
+def _number(sample: Sample, name: str, text: str, unit: str) -> float:
     try:
         number = float(text.removesuffix(unit))
     except ValueError:

@@ -18,8 +18,6 @@ _HIGHLIGHT_LEVEL = 200
 @dataclass(frozen=True, eq=False)
 class Relief:
     heights: NDArray[np.uint8]
-    # The grey level, of 255, of the photo's bright parts.
-    highlight: int
     # The contrast that smoothing removed, over the edges that it left.
     lost_detail: float
 
@@ -36,4 +34,4 @@ def make_relief(frame: Frame) -> Relief:
         cv2.magnitude(cv2.Sobel(smooth, cv2.CV_32F, 1, 0), cv2.Sobel(smooth, cv2.CV_32F, 0, 1))
     )
     lost_detail = cv2.norm(grey, smooth) / max(cv2.norm(heights), 1)
-    return Relief(np.asarray(heights, np.uint8), highlight, lost_detail)
+    return Relief(np.asarray(heights, np.uint8), lost_detail)

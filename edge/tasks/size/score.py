@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from edge.tasks.protocol import Measurement
+from edge.tasks.protocol import Comparison, Measurement
 from edge.tasks.sample import Sample
 from edge.tasks.size.curve import REPORTED
 from edge.tasks.size.reference import read_reference
@@ -15,8 +15,19 @@ Sizes = Mapping[int, float]
 
 def score(samples: Sequence[Sample], measurements: Sequence[Measurement]) -> dict[str, Any]:
     return mean_errors(
-        ({p: measured.values[f"d{p}_mm"] for p in REPORTED}, _true_mm(sample, measured))
+        (_found_mm(measured), _true_mm(sample, measured))
         for sample, measured in zip(samples, measurements, strict=True)
+    )
+
+
+def compare(sample: Sample, measured: Measurement) -> Comparison:
+    """By d50, or by the nearest percentile that the sample gives."""
+    found, true = _found_mm(measured), _true_mm(sample, measured)
+    percent = min(found.keys() & true.keys(), key=lambda percent: abs(percent - 50))
+    return Comparison(
+        truth=f"d{percent} {true[percent]:.3g} mm",
+        found=f"d{percent} {found[percent]:.3g} mm" if found[percent] else "no particles",
+        miss=100 * abs(found[percent] / true[percent] - 1),
     )
 
 
@@ -27,6 +38,11 @@ def mean_errors(measured_and_true: Iterable[tuple[Sizes, Sizes]]) -> dict[str, f
         for percent in measured.keys() & true.keys():
             errors[percent].append(100 * abs(measured[percent] / true[percent] - 1))
     return {f"d{p}_error_pct": round(fmean(errors[p]), 2) for p in sorted(errors)}
+
+
+def _found_mm(measured: Measurement) -> Sizes:
+    """Finding no particles counts as wholly wrong."""
+    return {percent: measured.values[f"d{percent}_mm"] or 0 for percent in REPORTED}
 
 
 def _true_mm(sample: Sample, measured: Measurement) -> Sizes:

@@ -1,55 +1,108 @@
 """Picks the setting whose calibration does best on groups left out, and says how well."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from statistics import fmean
+from itertools import product
+from statistics import fmean, median
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from edge.tasks.folds import grouped_folds
 from edge.tasks.sample import Sample
-from edge.tasks.size.calibration import Calibration
-from edge.tasks.size.curve import Curve
+from edge.tasks.size.calibration import Calibration, Seen
 from edge.tasks.size.reference import Reference
-from edge.tasks.size.score import mean_errors
+from edge.tasks.size.score import Sizes, mean_errors
+
+Setting = TypeVar("Setting")
+Rows = Sequence[int]
+
+# From one factor for all sizes to a free slope.
+_STIFFNESSES = 1e6, 0.1, 0.002
+# With few samples the best score is partly luck, so a less plain choice must win by this factor.
+_MARGIN = 0.9
 
 
-def choose_calibration(
-    samples: Sequence[Sample],
-    references: Sequence[Reference],
-    curves: Mapping[int, Sequence[Curve]],
-) -> tuple[int, Calibration, dict[str, float]]:
-    """From each setting's curves: the best setting, its calibration, and the errors to expect.
+class Selection(Generic[Setting]):
+    """`seen` holds each setting's view of the samples, with the plainest setting first."""
 
-    The choice is made anew without each fold, so the errors do not flatter it. With one group
-    there are none, and the last setting is taken.
-    """
+    def __init__(
+        self,
+        samples: Sequence[Sample],
+        references: Sequence[Reference],
+        seen: Mapping[Setting, Sequence[Seen]],
+    ) -> None:
+        self._samples, self._references, self._seen = samples, references, seen
+        # Masks are in pixels already, so it may be best to correct nothing.
+        stiffnesses = (None, *_STIFFNESSES) if references[0].unit == "px" else _STIFFNESSES
+        self._choices = list(product(seen, stiffnesses))
+        percents = {percent for known in references for percent in known.sizes}
+        self._middle = min(percents, key=lambda percent: abs(percent - 50))
+        self._middles = [known.only(self._middle) for known in references]
 
-    def fit(rows: Sequence[int], setting: int) -> Calibration:
-        return Calibration.fit([curves[setting][i] for i in rows], [references[i] for i in rows])
+    def best(self) -> tuple[Setting, Calibration]:
+        rows = range(len(self._samples))
+        setting, stiffness = self._choose(rows)
+        return setting, self._fit(rows, setting, stiffness, self._references)
 
-    def splits(rows: Sequence[int]) -> list[tuple[list[int], list[int]]]:
+    def accuracy(self) -> dict[str, float]:
+        """The choice is made anew without each fold, so these errors do not flatter it."""
+        pairs, guesses = [], []
+        for kept, left_out in self._splits(range(len(self._samples)), 10):
+            pairs += self._trial(kept, left_out, self._choose(kept), self._references)
+            if known := [size for row in kept for size in self._middles[row].sizes.values()]:
+                guesses += [
+                    ({self._middle: median(known)}, self._middles[r].sizes) for r in left_out
+                ]
+        guessed = {f"{name}_if_guessed": error for name, error in mean_errors(guesses).items()}
+        return mean_errors(pairs) | guessed
+
+    def _choose(self, rows: Rows) -> tuple[Setting, float | None]:
+        best, least = self._choices[0], np.inf
+        splits = self._splits(rows, 6)
+        for choice in self._choices:
+            pairs = [p for split in splits for p in self._trial(*split, choice, self._middles)]
+            error = fmean(mean_errors(pairs).values() or [np.inf])
+            if error < _MARGIN * least:
+                best, least = choice, error
+        return best
+
+    def _trial(
+        self,
+        kept: Rows,
+        left_out: Rows,
+        choice: tuple[Setting, float | None],
+        references: Sequence[Reference],
+    ) -> list[tuple[Sizes, Sizes]]:
+        if not any(references[row].sizes for row in kept):
+            return []
+        calibration = self._fit(kept, *choice, references)
+        pairs: list[tuple[Sizes, Sizes]] = []
+        for row in left_out:
+            curve, true = calibration.apply(self._seen[choice[0]][row]), references[row].sizes
+            pairs.append(({percent: float(curve[percent]) for percent in true}, true))
+        return pairs
+
+    def _fit(
+        self, rows: Rows, setting: Setting, stiffness: float | None, references: Sequence[Reference]
+    ) -> Calibration:
+        """Photos of one sieved sample are averaged: their scatter would flatten the lines."""
+        photos = defaultdict(list)
+        for row in rows:
+            sizes = tuple(self._references[row].sizes.items())
+            photos[self._samples[row].group or row, sizes].append(row)
+        pooled = [_average([self._seen[setting][row] for row in same]) for same in photos.values()]
+        return Calibration.fit(pooled, [references[same[0]] for same in photos.values()], stiffness)
+
+    def _splits(self, rows: Rows, most: int) -> list[tuple[Rows, Rows]]:
         return [
             (np.compress(~out, rows).tolist(), np.compress(out, rows).tolist())
-            for out in grouped_folds([samples[i] for i in rows])
+            for out in grouped_folds([self._samples[row] for row in rows], most)
         ]
 
-    def errors(rows: Sequence[int], setting: int | None) -> dict[str, float]:
-        pairs = []
-        for kept, left_out in splits(rows):
-            used = choose(kept) if setting is None else setting
-            calibration = fit(kept, used)
-            for i in left_out:
-                curve, true = calibration.apply(curves[used][i]), references[i].sizes
-                pairs.append(({percent: float(curve[percent]) for percent in true}, true))
-        return mean_errors(pairs)
 
-    def choose(rows: Sequence[int]) -> int:
-        return min(reversed(list(curves)), key=lambda key: _summary(errors(rows, key)))
-
-    every_row = range(len(samples))
-    best = choose(every_row)
-    return best, fit(every_row, best), errors(every_row, None)
-
-
-def _summary(errors: Mapping[str, float]) -> float:
-    return errors.get("d50_error_pct", fmean(errors.values() or [0]))
+def _average(seen: Sequence[Seen]) -> Seen:
+    if len(seen) == 1:
+        return seen[0]
+    curve = np.exp(np.log([one.curve for one in seen]).mean(0))
+    return Seen(curve, np.mean([one.features for one in seen], axis=0))

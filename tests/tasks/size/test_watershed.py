@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from edge.errors import InputError
+from edge.inference.model import Model
 from edge.optics.frame import MAIN, Frame
 from edge.tasks.protocol import FitOptions
-from edge.tasks.sample import Sample
 from edge.tasks.size import TASK, watershed
 from edge.tasks.size.options import SizeOptions
 from edge.tasks.size.reference import read_reference
 from edge.training.dataset import read_dataset
+from tests.tasks.size.pictures import sample
 
 SIDE = 360
 
@@ -31,12 +32,6 @@ def diameter(pitch):
 
 def measure(pixels, model=None, mm_per_px=1.0, **options):
     return watershed.load(model, SizeOptions(**options))({MAIN: Frame(pixels, mm_per_px)})
-
-
-def sample(pixels, mask=None, mm_per_px=None, group=None, **cells):
-    frames = {MAIN: Frame(pixels, mm_per_px)}
-    read_mask = None if mask is None else lambda: mask
-    return Sample("a.png", "labels.csv, line 2", (MAIN,), cells, group, lambda: frames, read_mask)
 
 
 def fit(samples, **options):
@@ -69,12 +64,11 @@ def test_measures_particles_of_a_known_size_with_no_model():
     assert (result.status, result.reason) == ("ok", None)
     assert result.values["d50_mm"] == pytest.approx(diameter(40) / 2, rel=0.05)
     assert result.values["passing_pct"] == pytest.approx({"16": 0, "31.5": 100}, abs=3)
-    assert result.values["particles"] == len(np.unique(result.detail.labels))
+    assert result.values["particles"] == len(np.unique(result.detail.particles.paint()))
     # The rest are specks where four corners meet.
-    assert (result.detail.areas > 200).sum() == 81
+    assert (result.detail.particles.outlines.areas > 200).sum() == 81
     assert (result.values["basis"], result.values["calibrated"]) == ("area", False)
     assert json.loads(json.dumps(result.values)) == result.values
-    assert result.values.keys() == {spec.name for spec in TASK.values}
 
 
 def test_the_belt_round_the_particles_is_no_particle():
@@ -104,14 +98,10 @@ def test_less_light_hardly_moves_d50(public_photos):
     [
         (noise(0, 0), "dark"),
         (noise(5, 3), "dark"),
-        (noise(128, 0), "blocked"),
-        (noise(128, 8), "blocked"),
         (noise(255, 0), "overexposed"),
-        (np.tile(np.linspace(40, 220, SIDE).astype(np.uint8), (SIDE, 1)), "blocked"),
-        (np.uint8([[128]]), "blocked"),
     ],
 )
-def test_a_frame_with_nothing_in_it_gives_no_sizes(pixels, reason, sieve_model):
+def test_a_frame_with_no_light_or_too_much_is_refused(pixels, reason, sieve_model):
     for model in (None, sieve_model):
         result = measure(pixels, model)
 
@@ -141,18 +131,29 @@ def test_a_sieve_calibration_needs_no_scale(sieve_model):
     assert sieve_model.accuracy["d50_error_pct"] < 5
 
 
-@pytest.mark.parametrize(
-    ("pixels", "mm_per_px", "reason"),
-    [
-        (tiles(72)[0], 0.5, "out_of_range"),
-        (tiles(30, side=300)[0], 0.5, "other_view"),
-        (tiles(30)[0], 0.6, "other_view"),
-    ],
-)
-def test_what_the_fit_never_saw_is_uncertain(pixels, mm_per_px, reason, sieve_model):
-    result = measure(pixels, sieve_model, mm_per_px)
+def test_a_size_beyond_those_fitted_is_uncertain(sieve_model):
+    result = measure(tiles(52)[0], sieve_model)
 
-    assert (result.status, result.reason) == ("uncertain", reason)
+    assert (result.status, result.reason) == ("uncertain", "out_of_range")
+
+
+def test_a_model_of_the_first_release_measures_as_it_did():
+    parameters = {"basis": "area", "unit": "mm", "depth": 19, "views": [[SIDE, SIDE, None]]}
+    lines = np.array([[50, 1, np.log(0.1), np.log(20), np.log(50)]])
+    model = Model("size", "watershed", (MAIN,), parameters=parameters, arrays={"lines": lines})
+
+    result = measure(tiles(30)[0], model, mm_per_px=None)
+
+    assert result.status == "ok"
+    assert result.values["d50_mm"] == pytest.approx(diameter(30) / 10, rel=0.03)
+
+
+def test_measured_pieces_give_the_percentiles():
+    by_diameter = read_reference(sample(None, pieces_mm="10; 20 20, 30"), "count")
+    by_area = read_reference(sample(None, pieces_cm2="1 1 1 1 4 4 4 4 4"), "area")
+
+    assert (by_diameter.sizes[50], by_diameter.unit) == (pytest.approx(20), "mm")
+    assert by_area.sizes[50] == pytest.approx(diameter(20))
 
 
 def test_masks_train_with_no_scale_and_measure_with_one():
@@ -206,6 +207,8 @@ def test_a_sieve_analysis_gives_the_percentiles_between_its_sieves():
         (sample(tiles(30)[0], d50="big"), "d50 is 'big'"),
         (sample(tiles(30)[0], d50="nan"), "d50 is 'nan'"),
         (sample(tiles(30)[0], d50="1,180"), "d50 is '1,180'"),
+        (sample(tiles(30)[0], pieces_mm="1,5 2,5"), "pieces_mm is '1,5'"),
+        (sample(tiles(30)[0], pieces_mm="12"), "two or more sizes"),
         (sample(tiles(30)[0], d50="0"), "not above 0"),
         (sample(tiles(30)[0], d50="4", d80="3"), "d80 is less than d50"),
         (sample(tiles(30)[0], passing_4="70", passing_8="30"), "not what is retained"),

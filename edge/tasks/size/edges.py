@@ -1,0 +1,53 @@
+"""Method `edges`: a network marks the particles at several scales, and a judge merges them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge.inference.model import Model
+from edge.optics.frame import Frame
+from edge.tasks.folds import grouped_folds
+from edge.tasks.protocol import FitOptions, Measure
+from edge.tasks.sample import Sample
+from edge.tasks.size.gauge import Gauge, only_frame, reading_model
+from edge.tasks.size.options import SizeOptions
+from edge.tasks.size.particles import Particles
+from edge.tasks.size.site import Example, Site
+from edge.tasks.size.survey import survey
+from edge.tasks.size.teaching import Teacher, with_arrays
+
+NEEDS_MODEL = False
+USES_FLAGS = ("features",)
+
+# Outlines grow nearly in step with the particles, so a calibration holds beyond its samples.
+_REACH = 1.25, 2.0
+
+
+def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
+    teacher = Teacher(samples, fit_options)
+    plain, examples = [], []
+    for sample in fit_options.progress(samples, "Outlining particles"):
+        found = survey(only_frame(sample.read_frames()))
+        plain.append(teacher.curve(found.particles()))
+        if teacher.has_masks and sample.read_mask:
+            examples.append(Example.of(found, sample.read_mask()))
+    if not examples or not any(curve is not None for curve in plain):
+        return teacher.model("edges", "adapted", {False: plain})
+    # Each photo is outlined by a judge that never saw its group.
+    adapted = list(plain)
+    for left_out in fit_options.progress(grouped_folds(samples, 4), "Learning from the masks"):
+        site = Site.fit([examples[row] for row in np.flatnonzero(~left_out)])
+        for row in np.flatnonzero(left_out):
+            adapted[row] = teacher.curve(site.particles(examples[row].survey))
+    model = teacher.model("edges", "adapted", {False: plain, True: adapted})
+    return with_arrays(model, Site.fit(examples).arrays()) if model.parameters["adapted"] else model
+
+
+def load(model: Model | None, options: SizeOptions) -> Measure:
+    with reading_model():
+        site = Site.from_arrays(model.arrays) if model and model.parameters["adapted"] else None
+
+    def outline(frame: Frame) -> Particles:
+        return site.particles(survey(frame)) if site else survey(frame).particles()
+
+    return Gauge(outline, model, options, _REACH).measure

@@ -1,0 +1,176 @@
+"""From the particles that any method outlined to a reading."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+
+from edge.errors import InputError
+from edge.formats.records import Values
+from edge.inference.model import Model
+from edge.optics.frame import Frame, Frames, to_8_bits
+from edge.tasks.protocol import Measurement
+from edge.tasks.size.calibration import Calibration, Seen, needs_scale
+from edge.tasks.size.curve import (
+    PERCENTS,
+    REPORTED,
+    Curve,
+    change_basis,
+    curve_values,
+    rosin_rammler,
+    rounded,
+    weighted_curve,
+)
+from edge.tasks.size.options import Basis, SizeOptions
+from edge.tasks.size.particles import Particles, Sizing
+
+_DARK_LEVEL = 16
+_GLARE_LEVEL = 250
+# So few particles on so little of the frame are crumbs on a bare belt.
+_CRUMBS, _CRUMB_COVER = 4, 0.002
+# A particle with this share of the material is a lump, and says nothing of the rest.
+_LUMP = 0.15
+_NORMAL_95 = 1.96
+# Photos of one sample scatter by about this factor.
+_AS_FITTED = 1.1, 1.1
+_SIZES = (
+    *(f"d{percent}_mm" for percent in REPORTED),
+    *("passing_pct", "d50_low_mm", "d50_high_mm", "top_size_mm", "rr_size_mm", "rr_uniformity"),
+)
+
+
+def only_frame(frames: Frames) -> Frame:
+    if len(frames) != 1:
+        raise InputError(
+            f"size measures one photo at a time, not {', '.join(frames)}; give one band"
+        )
+    return next(iter(frames.values()))
+
+
+@contextmanager
+def reading_model() -> Iterator[None]:
+    try:
+        yield
+    except KeyError as missing:
+        raise InputError(f"the size model lacks {missing}; train it again") from None
+
+
+class Gauge:
+    """`reach` is how far below and above the fitted sizes, as factors, the method stays true."""
+
+    def __init__(
+        self,
+        outline: Callable[[Frame], Particles],
+        model: Model | None,
+        options: SizeOptions,
+        reach: tuple[float, float],
+    ) -> None:
+        self._outline, self._model, self._reach = outline, model, reach
+        self._sieves_mm = options.sieves_mm
+        self._fitted_basis: Basis = options.basis or "area"
+        self._calibration, self._features, self._whole, self._error = None, [], True, 0.0
+        if model:
+            with reading_model():
+                self._fitted_basis = model.parameters["basis"]
+                bounds = model.arrays.get("bounds", np.zeros((2, 0)))
+                self._calibration = Calibration(model.arrays["lines"], bounds)
+            self._features = model.parameters.get("features", [])
+            self._whole = model.parameters.get("whole", False)
+            # The standard deviation of a normal error with this mean size.
+            self._error = np.sqrt(np.pi / 2) * model.accuracy.get("d50_error_pct", 0) / 100
+        self._basis = options.basis or self._fitted_basis
+
+    def measure(self, frames: Frames) -> Measurement:
+        frame = only_frame(frames)
+        scale = frame.mm_per_px if needs_scale(self._model) else 1.0
+        if scale is None:
+            raise InputError("sizes need a scale; give --mm-per-px, or the station's mm_per_px")
+        highlight = _highlight(frame)
+        if highlight < _DARK_LEVEL:
+            return Measurement("invalid", reason="dark")
+        particles = self._outline(frame)
+        crumbs = particles.count <= _CRUMBS and particles.area < _CRUMB_COVER * np.prod(frame.size)
+        empty = crumbs or not particles.count
+        if empty and highlight > _GLARE_LEVEL:
+            return Measurement("invalid", reason="overexposed")
+        curve_mm, sizes, doubt, mm_per_px = (
+            None,
+            dict.fromkeys(_SIZES),
+            particles.doubt,
+            frame.mm_per_px,
+        )
+        if not empty:
+            seen = particles.curve(self._fitted_basis, self._whole)
+            fitted = self._calibrated(seen, frame) * scale
+            curve_mm = change_basis(fitted, self._fitted_basis, self._basis)
+            top_px = particles.diameters()[particles.chosen].max()
+            top_mm = max(top_px * fitted[95] / seen[95], curve_mm[95])
+            sizes = {**self._sizes(curve_mm, particles), "top_size_mm": rounded(top_mm)}
+            mm_per_px = mm_per_px or float(fitted[50] / seen[50])
+            doubt = self._doubt(particles, seen)
+        values = {
+            **sizes,
+            "basis": self._basis,
+            "particles": 0 if empty else particles.count,
+            "calibrated": self._calibration is not None,
+            "bare_belt": bool(empty and not doubt),
+            "fines_pct": _percent(particles.fines),
+            "belt_pct": _percent(particles.belt),
+            "resolved_mm": mm_per_px and rounded(particles.floor_px * mm_per_px),
+        }
+        width, height = frame.size
+        field_mm = (width * mm_per_px, height * mm_per_px) if mm_per_px else None
+        gauge = (
+            f"{self._outline.__module__} {self._model and self._model.name} {self._basis} {scale}"
+        )
+        detail = Sizing(particles, curve_mm, field_mm, gauge)
+        return Measurement("uncertain" if doubt else "ok", values, doubt, detail)
+
+    def _calibrated(self, curve: Curve, frame: Frame) -> Curve:
+        if self._calibration is None:
+            return curve
+        if not self._features:
+            return self._calibration.apply(Seen(curve))
+        from edge.tasks.size.features import measure_features
+
+        return self._calibration.apply(Seen(curve, measure_features(frame, self._features)))
+
+    def _sizes(self, curve_mm: Curve, particles: Particles) -> Values:
+        # Woodruff's interval, widened by the calibration's error.
+        points = 50 * _NORMAL_95 / np.sqrt(particles.worth(self._basis))
+        ends = np.interp([50 - points, 50 + points], PERCENTS, curve_mm)
+        below, above = np.hypot(np.log(ends / curve_mm[50]), _NORMAL_95 * self._error)
+        size, uniformity = rosin_rammler(curve_mm)
+        return {
+            **curve_values(curve_mm, self._sieves_mm),
+            "d50_low_mm": rounded(curve_mm[50] * np.exp(-below)),
+            "d50_high_mm": rounded(curve_mm[50] * np.exp(above)),
+            "rr_size_mm": rounded(size),
+            "rr_uniformity": round(uniformity, 2),
+        }
+
+    def _doubt(self, particles: Particles, seen: Curve) -> str | None:
+        if self._calibration is None:
+            return particles.doubt
+        if self._calibration.covers(seen, _AS_FITTED):
+            # The fit has shown how grains as fine as these are to be read.
+            return None if particles.doubt == "too_fine" else particles.doubt
+        if particles.doubt or self._calibration.covers(seen, self._reach):
+            return particles.doubt
+        weights = particles.weights(self._fitted_basis, self._whole)
+        rest = weights < _LUMP * weights.sum()
+        if not rest[particles.chosen].any():
+            return None
+        curve = weighted_curve(particles.diameters(self._whole)[rest], weights[rest])
+        return None if self._calibration.covers(curve, self._reach) else "out_of_range"
+
+
+def _highlight(frame: Frame) -> float:
+    """The grey level, of 255, of the frame's brightest patch. One hot pixel is none."""
+    sparse = Frame(np.ascontiguousarray(to_8_bits(frame.pixels[::4, ::4]))).grey()
+    return float(cv2.blur(sparse, (3, 3)).max())
+
+
+def _percent(share: float | None) -> float | None:
+    return None if share is None else round(100 * share, 1)

@@ -1,0 +1,93 @@
+"""All that the `edges` network finds in one photo, before it is decided which outlines count."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import cv2
+import numpy as np
+
+from edge.optics.frame import Frame, Pixels
+from edge.tasks.size.candidates import Candidates, find_candidates
+from edge.tasks.size.judge import Judge, mask_like, rightness
+from edge.tasks.size.marks import BELT, FINES, mark_scales, shipped
+from edge.tasks.size.merging import merge
+from edge.tasks.size.particles import Floats, Labels, Particles
+from edge.tasks.size.regions import sum_planes
+
+_BELT_LOGIT = -5.0
+# Taken off the logits at each coarser scale: between equals, the finer outline is the truer.
+_TILT = 0.75
+# A d50 under this many times the smallest size resolved reads too coarse.
+_TOO_FINE = 2.0
+_OUTLINES_A_LESSON = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """`levels` run from the finest scale to the coarsest."""
+
+    levels: Sequence[Candidates]
+    # Where a gap between particles would be belt, and not fines.
+    belt: Pixels
+    colours: Pixels
+
+    @cached_property
+    def logits(self) -> list[Floats]:
+        """The shipped judge's."""
+        return [
+            np.where(level.is_belt, _BELT_LOGIT, _judge().logits(level.traits) - _TILT * index)
+            for index, level in enumerate(self.levels)
+        ]
+
+    @cached_property
+    def site_traits(self) -> list[Floats]:
+        """At one site, an outline's size and colour also tell what it is."""
+        tables = []
+        for level, logit in zip(self.levels, self.logits, strict=True):
+            areas = level.regions.areas
+            colours = cv2.resize(self.colours, level.labels.shape[::-1]).transpose(2, 0, 1)
+            rgb = (sum_planes(level.labels, len(areas), colours) + areas)[:, level.numbers]
+            size = np.log2(areas[level.numbers] * level.step**2)
+            more = logit, level.is_belt, size, size**2, *(rgb / rgb.sum(0))[:2]
+            tables.append(np.column_stack([level.traits, *more]).astype(np.float32))
+        return tables
+
+    def particles(self, site: Judge | None = None) -> Particles:
+        logits = self.logits
+        if site:
+            logits = [a + site.logits(b) for a, b in zip(logits, self.site_traits, strict=True)]
+        found = merge(self.levels, logits, self.belt)
+        if found.count:
+            too_fine = found.curve("area")[50] < _TOO_FINE * found.floor_px
+        else:
+            too_fine = (found.fines or 0) > 0.5
+        return replace(found, doubt="too_fine" if too_fine else None)
+
+    def lesson(self, mask: Pixels) -> tuple[Labels, Floats, Floats]:
+        """Some outlines: their rows, how right each is by `mask`, and how much it matters."""
+        right, worth = [], []
+        for level in self.levels:
+            labels, areas = mask_like(level.labels, self.levels[0].labels), level.regions.areas
+            right.append(rightness(labels, len(areas), mask)[level.numbers])
+            worth.append((areas[level.numbers] * level.step**2) ** 0.75)
+        weights = np.concatenate(worth)
+        # Small outlines are many and matter little, so a few stand for them all.
+        odds = np.minimum(_OUTLINES_A_LESSON * weights / max(weights.sum(), 1), 1)
+        rows = np.flatnonzero(np.random.default_rng(0).random(len(odds)) < odds)
+        return rows, np.concatenate(right)[rows], (weights / odds)[rows]
+
+
+def survey(frame: Frame) -> Survey:
+    rgb = frame.rgb8()
+    scales = mark_scales(rgb)
+    marks = scales[min(1, len(scales) - 1)].marks
+    belt = cv2.compare(cv2.blur(marks[BELT], (9, 9)), cv2.blur(marks[FINES], (9, 9)), cv2.CMP_GE)
+    return Survey(find_candidates(scales), belt, cv2.resize(rgb, belt.shape[::-1]))
+
+
+@cache
+def _judge() -> Judge:
+    arrays = json.loads(shipped("judge.json"))
+    return Judge.from_arrays({name: np.array(rows, np.float32) for name, rows in arrays.items()})
