@@ -60,7 +60,7 @@ mqtt:
 def set_up(folder: Path, broker_url: str) -> Path:
     """Write the model and device.yaml, and return the path of the latter."""
     write_model(fit_bins(), folder / "bins.perch")
-    _compile_the_watershed()
+    _compile_the_size_method()
     regions = {**hall.REGIONS, **belt.REGIONS}
     text = _DEVICE_YAML.format(
         hall_speed=HALL_SPEED,
@@ -97,7 +97,7 @@ def photograph_bins(scene: hall.Hall, times: Iterable[float]) -> list[Sample]:
     return samples
 
 
-def _compile_the_watershed() -> None:
+def _compile_the_size_method() -> None:
     """After an install, numba's first call takes seconds, which the tour should not wait out."""
     task = find_task("size")
     measure = find_method(task, default_method(task)).load(None, task.options())
