@@ -48,6 +48,15 @@ def ten_a_class(samples: Samples) -> Samples:
     return [s for name in names for s in [s for s in mixed if read_label(s) == name][:10]]
 
 
+def each_kind_untaught(taught: Samples, unseen: Samples) -> list[Split]:
+    few = ten_a_class(taught)
+    return [
+        ([s for s in few if read_label(s) != kind], [s for s in unseen if read_label(s) == kind])
+        for kind in read_lessons(taught)[0]
+        if kind != OK
+    ]
+
+
 def report(title: str, parts: Sequence[Split], method: str = "backbone", **flags: str) -> None:
     module, started = find_method(TASK, method), time.process_time()
     samples, found = [], []
@@ -70,15 +79,7 @@ def steel() -> None:
     parts = splits("steel")
     report("steel", parts)
     report("steel, 10 a class", thinned(parts, ten_a_class))
-    everything = [*parts[0][0], *parts[0][1]]
-    strangers = [
-        (
-            [s for s in parts[0][0] if read_label(s) != kind],
-            [s for s in parts[0][1] if read_label(s) == kind],
-        )
-        for kind in read_lessons(everything)[0]
-    ]
-    report("steel, a kind never taught", strangers)
+    report("steel, a kind never taught", each_kind_untaught(*parts[0]))
 
 
 def tiles() -> None:
@@ -94,9 +95,10 @@ def few_tiles() -> None:
     report("tiles, 10 a class", thinned(parts, ten_a_class))
 
 
-def unmasked_tiles() -> None:
+def hard_tiles() -> None:
     parts = thinned(splits("tiles"), lambda some: [replace(s, read_mask=None) for s in some])
-    report("tiles, no masks", parts)
+    report("tiles, no masks", parts[:1])
+    report("tiles, a kind never taught", each_kind_untaught(*splits("tiles")[0]))
 
 
 def plants() -> None:
@@ -119,7 +121,7 @@ def methods() -> None:
 def main() -> None:
     # Measuring then takes its features from the cache too, so a photo costs one pass in all.
     backbone.Backbone = FittingBackbone
-    parts = {f.__name__: f for f in (steel, tiles, few_tiles, unmasked_tiles, plants, methods)}
+    parts = {f.__name__: f for f in (steel, tiles, few_tiles, hard_tiles, plants, methods)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

@@ -15,6 +15,7 @@ _MIDDLE_GREY = 120
 _USUAL_DEVIATION = 40
 # In grey levels for one step of the camera's, so that a plain surface does not become noise.
 _MOST_GAIN = 4
+_EVEN_GAIN = 400
 _PHOTOS_SURVEYED = 60
 
 
@@ -63,8 +64,11 @@ def survey(samples: Sequence[Sample]) -> tuple[dict[str, float], list[tuple[int,
         moments = [cv2.meanStdDev(frame.grey()) for frame in frames.values()]
         contrasts.append([deviation.item() / mean.item() for mean, deviation in moments])
         sizes.append(first_frame(frames).size)
+    gains = _USUAL_DEVIATION / np.median(contrasts, axis=0)
+    # A very even band gets less, or its ripples would fill the range that its defects need.
+    gains = np.minimum(gains, np.sqrt(gains * _EVEN_GAIN))
     # In steps of two, so that a few more photos leave the cached features valid.
-    gains = 2 ** np.log2(_USUAL_DEVIATION / np.median(contrasts, axis=0)).round()
+    gains = 2 ** np.log2(gains).round()
     return dict(zip(samples[0].bands, gains.tolist(), strict=True)), sizes
 
 
