@@ -147,3 +147,5 @@ class Task:
     has_classes: bool = True
     # Whether frames must carry mm_per_px, with this model or with none.
     needs_scale: Callable[[Model | None], bool] = lambda model: False
+    # Whether the goods can fill the whole frame, so that their moving looks like the camera's.
+    fills_view: bool = False
