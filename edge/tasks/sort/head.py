@@ -47,7 +47,7 @@ def _forgiven_axes(offsets: Array) -> Array:
     """The principal axes, each as long as the root of the share that is forgiven along it."""
     if len(offsets) > offsets.shape[1]:
         # As many rows as columns can have the same scatter.
-        offsets = np.linalg.qr(offsets, mode="r")
+        offsets = np.asarray(np.linalg.qr(offsets, mode="r"))
     scatters, mixes = np.linalg.eigh(offsets @ offsets.T)
     return (mixes / np.sqrt(scatters + _FORGIVING)).T[-_MOST_AXES:] @ offsets
 
