@@ -7,6 +7,8 @@ from functools import cache
 from itertools import compress
 from pathlib import Path
 
+import numpy as np
+
 from edge.inference.backbones.features import FittingBackbone
 from edge.inference.model import Model
 from edge.tasks.fill import FillOptions, backbone
@@ -44,3 +46,9 @@ def measurer(model: Model) -> Measure:
     measure = backbone.load(model, FillOptions())
     backbone.Backbone = plain
     return measure
+
+
+def split(samples: Sequence[Sample], block: int) -> tuple[list[Sample], list[Sample]]:
+    """Photos to teach, and every third block of rows to test."""
+    left_out = np.arange(len(samples)) // block % 3 == 1
+    return taken(samples, ~left_out), taken(samples, left_out)

@@ -1,10 +1,10 @@
-"""Fill error against the number of labels: drawn at random, suggested, or added to another model."""
+"""Fill error against the number of labels: at random, suggested, or added to another model."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from benchmarks.fill_common import fit, measurer, public_sets, taken
+from benchmarks.fill_common import fit, measurer, public_sets, split, taken
 from edge.demo.plant import photograph_bins
 from edge.errors import InputError
 from edge.inference.backbones.catalogue import DEFAULT, find_backbone
@@ -53,11 +53,6 @@ def curve(title: str, pool: Sequence[Sample], test: Sequence[Sample], name: str)
                 f", {error([pool[row] for row in best[:count]], test, name, None):5.1f} suggested"
             )
         print(line)
-
-
-def split(samples: Sequence[Sample], block: int) -> tuple[list[Sample], list[Sample]]:
-    left_out = np.arange(len(samples)) // block % 3 == 1
-    return taken(samples, ~left_out), taken(samples, left_out)
 
 
 def carried_over(skips: Sequence[Sample]) -> None:

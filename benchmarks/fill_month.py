@@ -7,6 +7,7 @@ other speeds of filling, since drawing the photos takes most of the time.
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -32,6 +33,7 @@ def photographed(hall: Hall) -> dict[str, list[Measurement]]:
     return dict(zip(REGIONS, map(list, zip(*shots, strict=True)), strict=True))
 
 
+@cache
 def truths(hall: Hall, name: str) -> np.ndarray:
     return np.array([hall.truth(time)[name].level_pct for time in TIMES], float)
 
@@ -65,15 +67,15 @@ def followed(found: Sequence[Measurement]) -> tuple[dict[int, dict], list[tuple[
     return values, events
 
 
-def lines(values: dict[int, dict], rows: np.ndarray, now: int) -> np.ndarray:
+def lines(read: np.ndarray, rows: np.ndarray, now: int) -> tuple[np.ndarray, np.ndarray]:
     """Slope and present level of a straight line through this stay's readings, for each window."""
-    past = [r for r in rows if r <= now and values.get(r, {}).get("level_pct") is not None]
-    hours, levels = (
-        (TIMES[past] - TIMES[now]) / HOUR,
-        np.array([values[r]["level_pct"] for r in past]),
-    )
-    windows = [hours >= min(-window, hours[-2]) for window in LINE_WINDOWS_H]
-    return np.array([np.polyfit(hours[w], levels[w], 1) for w in windows]).T
+    past = rows[(rows <= now) & np.isfinite(read[rows])]
+    hours = (TIMES[past] - TIMES[now]) / HOUR
+    weights = hours >= np.minimum(np.negative(LINE_WINDOWS_H), hours[-2])[:, None]
+    weights = weights / weights.sum(axis=1, keepdims=True)
+    centred = hours - (weights @ hours)[:, None]
+    slopes = (weights * centred) @ read[past] / (weights * centred**2).sum(axis=1)
+    return slopes, weights @ read[past] - slopes * (weights @ hours)
 
 
 def score(
@@ -81,20 +83,21 @@ def score(
 ) -> None:
     truth, (values, events) = truths(hall, name), followed(found)
     stays = np.array([hall.truth(time)[name].stay for time in TIMES])
+    read = np.array([values.get(row, {}).get("level_pct") for row in range(len(TIMES))], float)
     ahead = round(AHEAD_H * HOUR / TIMES[1])
     for stay in np.unique(stays):
         rows = np.flatnonzero((stays == stay) & np.isfinite(truth))
         counts = Counter(event for row, event in events if stays[row] == stay)
         due = stay > 0 and len(rows) >= 8
-        tally.update(emptyings=due, found=due and counts["emptied"] > 0)
-        tally.update(false=max(counts["emptied"] - (stay > 0), 0))
+        tally.update(emptyings=int(due), found=int(due and counts["emptied"] > 0))
+        tally.update(false=max(counts["emptied"] - int(stay > 0), 0))
         tally.update(repeated=sum(counts[a.name] > 1 for a in TASK.alarms(OPTIONS)))
         full = next((row for row in rows if truth[row] >= OPTIONS.full_pct), None)
         for now in rows[4:]:
             forecast = values.get(now, {})
             if forecast.get("level_in_4h_pct") is None or now + ahead > rows[-1]:
                 continue
-            slopes, levels = lines(values, rows, now)
+            slopes, levels = lines(read, rows, now)
             guesses = np.array([forecast["level_in_4h_pct"], *(levels + AHEAD_H * slopes)])
             errors["level"].append(np.abs(guesses.clip(0, 110) - min(truth[now + ahead], 110)))
             if full and abs(full - now - ahead) <= 2:
@@ -135,7 +138,7 @@ def main() -> None:
         print(f"ok {'with' if hidden else 'without'} a forklift: {np.mean(statuses):.1%}")
     report("Photographed, 20 working hours a bin", [(hall, *run) for run in found.items()])
     for fill_hours in (10, 20, 80):
-        others = [Hall(seed, fill_hours) for seed in (11, 12, 13)]
+        others = [Hall(seed, fill_hours) for seed in (11, 12)]
         runs = [
             (other, name, list(replayed(truths(other, name), truths(hall, name), found[name])))
             for other in others

@@ -112,11 +112,11 @@ def load(model: Model | None, options: Any) -> Measure:
 def _trials(
     lessons: Lessons, left_out: Sequence[Sequence[Estimate]], distances: Sequence[Array]
 ) -> Iterator[Trial]:
-    rows = np.arange(len(lessons.labels))
+    rows: Array = np.arange(len(lessons.labels))
     clusters = lessons.groups if lessons.independent else rows
     yield from map(Trial, lessons.labels, left_out[0], distances[0], clusters)
     if len(left_out) > 1:
-        new_stay = np.percentile(distances[0], 10)
+        new_stay = np.sqrt(np.median(distances, axis=1).clip(0).prod())
         singly = map(Trial, lessons.labels, left_out[1], distances[1], -1 - rows)
         yield from (trial for trial in singly if trial.distance < new_stay)
 

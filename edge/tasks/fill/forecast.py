@@ -14,6 +14,8 @@ _AHEAD_H = np.concatenate([[0], np.geomspace(1e-4, 8 * WEEK_H, 1000)])
 # The 10th and the 90th percentile of a normal distribution.
 _DEVIATIONS = {"time_to_full_h": 0, "time_to_full_low_h": 1.28, "time_to_full_high_h": -1.28}
 _TRIAL_POINTS = 25
+# A model misreads one heap in the same way every time, which no filter can see.
+_BIAS_POINTS = 5
 
 
 @dataclass
@@ -38,7 +40,7 @@ def time_to_full(
 ) -> Values:
     """In hours, with an interval; None where that is over eight weeks."""
     rises = smoother.rise(expected_rise(rates, now_h, _AHEAD_H)).clip(0)
-    deviations = np.sqrt(smoother.covariance[0][0] + scatter.variance * rises)
+    deviations = np.sqrt(smoother.covariance[0][0] + _BIAS_POINTS**2 + scatter.variance * rises)
 
     def reached(levels: Array) -> float | None:
         full = levels >= full_pct
