@@ -64,9 +64,9 @@ def read_lessons(samples: Sequence[Sample], *, adapting: bool = False) -> Lesson
 def mixed(samples: Sequence[Sample]) -> list[Sample]:
     """In an order of which any beginning covers the classes and the groups evenly."""
     taken: Counter[tuple[str, str | None]] = Counter()
-    turns = {}
+    labels, turns = [read_label(sample) for sample in samples], {}
     for row in np.random.RandomState(0).permutation(len(samples)):
-        label = read_label(samples[row])
+        label = labels[row]
         kind = level_class(label.middle if label else None), samples[row].group
         taken[kind] += 1
         turns[row] = taken[kind]
