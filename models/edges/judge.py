@@ -8,6 +8,7 @@ import numpy as np
 from lessons import rephotograph
 
 from edge.optics.frame import Frame
+from edge.simulation.cards import make_card
 from edge.simulation.heaps import make_heap
 from edge.tasks.size.judge import Judge
 from edge.tasks.size.survey import survey
@@ -19,7 +20,8 @@ MEDIAN_PX = 9, 130
 
 
 def examples(seed: int) -> list[np.ndarray]:
-    rng, heap = np.random.default_rng(seed), make_heap(seed, SIDE, MEDIAN_PX)
+    make = make_heap if seed % 10 else make_card
+    rng, heap = np.random.default_rng(seed), make(seed, SIDE, MEDIAN_PX)
     found = survey(Frame(rephotograph(rng, heap.pixels)))
     traits = np.vstack([level.traits for level in found.levels])
     rows, right, weights = found.lesson(heap.labels.clip(0))

@@ -6,18 +6,20 @@ import cv2
 import numpy as np
 
 from edge.optics.frame import Pixels
+from edge.simulation.cards import make_card
 from edge.simulation.heaps import BELT, FINES, make_heap
 from edge.tasks.size.levelling import NETWORK_INPUT, level_light
 
 # Tests and benchmarks use seeds below these.
 SEEDS = range(10_000, 11_600)
+CARD_SEEDS = range(12_000, 12_120)
 CROP = 128
 
 
 def load_pool(path: Path) -> tuple[Pixels, Pixels]:
     """Photos and their targets. They are made once, and kept at `path`."""
     if not path.exists():
-        heaps = map(make_heap, SEEDS)
+        heaps = [*map(make_heap, SEEDS), *map(make_card, CARD_SEEDS)]
         photos, targets = zip(*((h.pixels, make_targets(h.labels)) for h in heaps), strict=True)
         np.savez(path, photos=photos, targets=targets)
     with np.load(path) as pool:
@@ -72,9 +74,14 @@ def rephotograph(rng: np.random.Generator, photo: Pixels) -> Pixels:
     elif focus < 0.75:
         image += (image - cv2.GaussianBlur(image, (0, 0), 1)) * rng.uniform(0, 1.5)
     brightness = rng.uniform(40, 160) if rng.random() < 0.85 else rng.uniform(160, 240)
-    image *= brightness / max(image[::4, ::4].mean(), 0.05)
+    dim = rng.random() < 0.12
+    image *= brightness / (4 if dim else 1) / max(image[::4, ::4].mean(), 0.05)
+    if dim:
+        # A dark belt is grainy, and must not be taken for fines.
+        grain = cv2.GaussianBlur(rng.standard_normal(image.shape, np.float32), (3, 3), 0.6)
+        image += (grain + grain[..., :1]) * rng.uniform(0, brightness / 30)
     noise = rng.standard_normal((*image.shape[:2], 1), np.float32)
-    image += noise * (0.05 * brightness * max(rng.uniform(-0.2, 1), 0) ** 2)
+    image += noise * ((0.01 if dim else 0.05) * brightness * max(rng.uniform(-0.2, 1), 0) ** 2)
     pixels = image.clip(0, 255).astype(np.uint8)
     if rng.random() < 0.4:
         quality = cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(55, 96))

@@ -22,4 +22,5 @@ TASK = Task(
     miss_unit="%",
     has_classes=False,
     needs_scale=needs_scale,
+    fills_view=True,
 )

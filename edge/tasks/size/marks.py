@@ -18,7 +18,7 @@ from edge.tasks.size.levelling import NETWORK_INPUT, level_light
 # The planes of a scale's marks, each of 255. SIZE is 32 times the log2 of a diameter in pixels.
 DEPTH, EDGE, SIZE, SOLID, FINES, BELT = range(6)
 
-_TILE_PX = 560
+_TILE_PX = 420
 _MARGIN_PX = 16
 # The network halves its input four times.
 _STRIDE_PX = 16

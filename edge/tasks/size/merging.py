@@ -36,8 +36,9 @@ def merge(levels: Sequence[Candidates], logits: Sequence[Floats], belt: Pixels) 
     for level, merit in zip(levels[::-1], merits[::-1], strict=True):
         own = _by_label(level, merit.astype(np.float32)).take(level.labels)
         total = cv2.resize(total, own.shape[::-1]) + own
-    gaps = (total < _BAR**_SHARPNESS) | levels[0].ground & (total < _SURE**_SHARPNESS)
-    bare = int(np.count_nonzero(gaps & (cv2.resize(belt, gaps.shape[::-1]) > 127)))
+    gaps = levels[0].ground & (total < _SURE**_SHARPNESS)
+    plain = cv2.resize(belt, gaps.shape[::-1]) > 127
+    bare = plain & (gaps | (total < _BAR**_SHARPNESS))
 
     parts = []
     for level, merit in zip(levels, merits, strict=True):
@@ -53,8 +54,8 @@ def merge(levels: Sequence[Candidates], logits: Sequence[Floats], belt: Pixels) 
         chosen,
         paint=partial(_paint, levels, leaders[chosen]),
         floor_px=_FLOOR * max(levels[0].step, 2),
-        fines=(int(np.count_nonzero(gaps)) - bare) / gaps.size,
-        belt=bare / gaps.size,
+        fines=int(np.count_nonzero(gaps & ~plain)) / gaps.size,
+        belt=int(np.count_nonzero(bare)) / gaps.size,
     )
 
 

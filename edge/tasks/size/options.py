@@ -19,7 +19,7 @@ class SizeOptions(Section):
     basis: Basis | None = None
     sieves_mm: Annotated[tuple[Positive, ...], Field(min_length=1, max_length=100)] = _SIEVES_MM
     window: Seconds = 600.0
-    belt_speed_m_s: Positive | None = None
+    belt_speed_m_s: Annotated[Positive, Field(le=100)] | None = None
     # Which way the material crosses the region.
     belt_runs: Literal["horizontally", "vertically"] = "horizontally"
     oversize_mm: Positive | None = None

@@ -62,7 +62,7 @@ class Survey:
         if found.count:
             too_fine = found.curve("area")[50] < _TOO_FINE * found.floor_px
         else:
-            too_fine = (found.fines or 0) > 0.5
+            too_fine = (found.belt or 0) < 0.5
         return replace(found, doubt="too_fine" if too_fine else None)
 
     def lesson(self, mask: Pixels) -> tuple[Labels, Floats, Floats]:
