@@ -3,7 +3,7 @@
 import time
 from threading import Lock
 
-from edge.cameras.protocol import NO_FRAME, CameraError, CameraSettings, Capture, as_camera_error
+from edge.cameras.protocol import UNREADABLE, CameraError, CameraSettings, Capture, as_camera_error
 from edge.optics.frame import Frames
 from edge.worker import Worker
 
@@ -35,7 +35,8 @@ class Feed:
             if self._newest is None or max(self._grabbed_ns, self.blind_until_ns) < due_ns:
                 self._grabbed_ns = time.monotonic_ns()
                 self._newest = self._grab_or_error()
-                if isinstance(self._newest, CameraError) and self._newest.reason == NO_FRAME:
+                # A folder's next photo may be sound, so it is not passed over.
+                if isinstance(self._newest, CameraError) and self._newest.reason != UNREADABLE:
                     self.blind_until_ns = time.monotonic_ns()
             if isinstance(self._newest, CameraError):
                 raise CameraError(f"camera {self._name}: {self._newest}", self._newest.reason)

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from pathlib import Path
 
-from edge.cameras.protocol import Camera, CameraError, CameraSettings, Capture
+from edge.cameras.protocol import UNREADABLE, Camera, CameraError, CameraSettings, Capture
 from edge.config.section import LocalPath
 from edge.errors import InputError
 from edge.optics.frame import MAIN
@@ -43,7 +43,7 @@ class FolderCamera:
         try:
             return Capture({MAIN: read_photo(self._waiting.popleft())}, taken_ns)
         except InputError as error:
-            raise CameraError(str(error), "unreadable") from None
+            raise CameraError(str(error), UNREADABLE) from None
 
     def _look_for_photos(self) -> None:
         try:

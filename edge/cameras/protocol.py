@@ -9,6 +9,7 @@ from edge.formats.records import Values
 from edge.optics.frame import Frames
 
 NO_FRAME = "no_frame"
+UNREADABLE = "unreadable"
 
 
 class CameraError(PerchError):

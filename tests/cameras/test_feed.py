@@ -66,6 +66,19 @@ def test_a_fault_in_a_driver_costs_one_frame():
         assert [next_shade(feed) for _ in range(3)] == [5, "no_frame", 5]
 
 
+def test_readings_that_fell_due_while_a_freeze_was_found_are_answered_by_it():
+    dues_ns = []
+
+    def freeze():
+        dues_ns.append(time.monotonic_ns())
+        raise CameraError("the same picture keeps coming", "frozen")
+
+    with scripted_feed(freeze) as feed:
+        assert [next_shade(feed), next_shade(feed, dues_ns[0])] == ["frozen", "frozen"]
+        assert dues_ns == [dues_ns[0]]
+        assert feed.blind_until_ns >= dues_ns[0]
+
+
 def test_a_late_frame_is_never_passed_off_as_a_new_one():
     released, numbers = Event(), iter(range(1, 100))
     with scripted_feed(lambda: released.wait() and next(numbers)) as feed:
