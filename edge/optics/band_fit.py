@@ -10,7 +10,7 @@ from edge.optics.chessboard import full_contrast
 from edge.optics.frame import Frame, Pixels
 from edge.optics.landmarks import peak_of
 from edge.optics.vitals import thumbnail_size
-from edge.optics.warp import Size, outline
+from edge.optics.warp import Size, grid_over, outline
 
 _COARSE_PX, _FINE_PX = 128, 640
 _ZOOMS = 1.06 ** np.arange(-8, 9)
@@ -40,7 +40,7 @@ def match_bands(base: Frame, band: Frame) -> tuple[Pixels, float] | None:
     if (fit := next(filter(None, fits), None)) is None:
         return None
     homography, miss_px = fit
-    grid = np.indices((6, 6)).reshape(2, -1).T / 5 * size - 0.5
+    grid = grid_over(size)
     to_band = stretch(band_size, band.size) @ homography
     miss_px *= to_base[0, 0]
     return np.hstack([transform(to_base, grid), transform(to_band, grid)]), miss_px

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import cv2
@@ -14,10 +14,12 @@ from edge.optics.calibration import Alignment, Lens, Pair, Scale, transform
 from edge.optics.chessboard import Board
 from edge.optics.frame import Frame, Pixels
 from edge.optics.lens_fit import FEWEST_VIEWS, fit_lens
-from edge.optics.photos import read_photo
-from edge.optics.warp import Size
+from edge.optics.photos import list_photos, read_photo
+from edge.optics.warp import Size, grid_over
 
 _SHORTEST_PX = 20
+# Of the base's longer side.
+_MOST_SCATTER = 0.01
 _FLIPS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
 _COUNT = "check --board, which counts inner corners, and that the whole board is in view"
 
@@ -42,7 +44,7 @@ def calibrate_lens(folder: Path, photos: Iterable[Path], board: Board) -> tuple[
     if len(views) < FEWEST_VIEWS:
         raise InputError(
             f"{folder}: a board of {board} is in {len(views)} photos of one size, "
-            f"and {FEWEST_VIEWS} are needed; {_COUNT}"
+            f"and {FEWEST_VIEWS} are needed; {skipped[0] if skipped else 'take more'}"
         )
     try:
         lens, outliers = fit_lens(views, board, size)
@@ -66,8 +68,58 @@ def scale_from_length(photo: Path, ends: tuple[Point, Point], length_mm: float) 
     return Scale(size=size, points=((*ends[0], 0, 0), (*ends[1], length_mm, 0)))
 
 
-def align_bands(base: Path, band: Path, board: Board | None) -> tuple[Alignment, float]:
-    """The alignment, and its median miss in pixels of the base."""
+def pair_photos(base: Path, band: Path) -> list[tuple[Path, Path]]:
+    """Two photos, or those of two folders in the order of their names."""
+    ones, others = (list_photos(path) if path.is_dir() else [path] for path in (base, band))
+    if len(ones) != len(others):
+        raise InputError(
+            f"{base} has {len(ones)} photos and {band} has {len(others)}; "
+            "give each scene in both bands"
+        )
+    return list(zip(ones, others, strict=True))
+
+
+def align_bands(
+    pairs: Iterable[tuple[Path, Path]], board: Board | None
+) -> tuple[Alignment, float, list[str]]:
+    """The alignment, its median miss in pixels of the base, and a line for each pair left out."""
+    fits: list[tuple[Alignment, float]] = []
+    skipped = []
+    for base, band in pairs:
+        try:
+            fits.append(_align_pair(base, band, board))
+        except InputError as error:
+            skipped.append(str(error))
+            continue
+        if len({(fit.base_size, fit.size) for fit, _ in fits}) > 1:
+            raise InputError(
+                f"{base}, {band}: differ in size from the pairs before; leave them out"
+            )
+    if not fits:
+        raise InputError(skipped[0])
+    alignments, misses_px = zip(*fits, strict=True)
+    pooled, scatter_px = pool(alignments)
+    if scatter_px > _MOST_SCATTER * max(pooled.base_size):
+        raise InputError(
+            f"the pairs disagree by {scatter_px:.0f} px; "
+            "take all of them at the working distance, without moving either camera"
+        )
+    return pooled, max(scatter_px, float(np.median(misses_px))), skipped
+
+
+def pool(alignments: Sequence[Alignment]) -> tuple[Alignment, float]:
+    """Their median, which evens out each scene's parallax, and their scatter in base pixels."""
+    if len(alignments) == 1:
+        return alignments[0], 0
+    grid = grid_over(alignments[0].base_size)
+    across = [alignment.homography for alignment in alignments]
+    middle = np.median([transform(homography, grid) for homography in across], axis=0)
+    misses = [transform(np.linalg.inv(homography), middle) - grid for homography in across]
+    pooled = alignments[0].model_copy(update={"points": _pairs(np.hstack([grid, middle]))})
+    return pooled, float(np.median(np.linalg.norm(misses, axis=2)))
+
+
+def _align_pair(base: Path, band: Path, board: Board | None) -> tuple[Alignment, float]:
     frame, other = read_photo(base), read_photo(band)
     if board is not None:
         corners = _corners(base, frame, board)

@@ -113,6 +113,12 @@ class Alignment(Calibration):
     base_size: tuple[PositiveInt, PositiveInt]
     points: tuple[Pair, ...] = Field(min_length=4)
 
+    @property
+    def homography(self) -> Pixels:
+        """From the base band's pixels to this one's, as if neither lens distorted."""
+        there, here = np.hsplit(np.array(self.points), 2)
+        return cv2.findHomography(there, here)[0]
+
     @model_validator(mode="after")
     def _points_are_spread(self) -> "Alignment":
         _check_spread(self.points, 2)

@@ -26,6 +26,8 @@ _WORTH_A_TERM = 1.03
 _OUTLIER = 2.5
 _GOOD_PX = 0.3
 _LEAST_TILT_DEGREES = 5
+# As a share of the longer side, and at least a pixel.
+_WORST_FIT = 0.001
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,11 @@ def fit_lens(views: Mapping[str, Pixels], board: Board, size: Size) -> tuple[Len
         del kept[list(kept)[fit.errors_px.argmax()]]
     if np.abs(fit.normals @ fit.normals.T).min() > np.cos(np.radians(_LEAST_TILT_DEGREES)):
         raise InputError("the board faces the same way in every photo; tilt it between photos")
+    if fit.lens.rms_px > max(1, _WORST_FIT * max(size)):
+        raise InputError(
+            f"no lens fits better than {fit.lens.rms_px:.1f} px; "
+            "use a flat board, and photos from one camera with zoom and focus locked"
+        )
     return fit.lens, [name for name in views if name not in kept]
 
 

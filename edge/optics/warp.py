@@ -64,5 +64,10 @@ def outline(size: Size) -> Pixels:
     return np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * size - 0.5
 
 
+def grid_over(size: Size) -> Pixels:
+    """Six by six points, from corner to corner of a picture."""
+    return np.indices((6, 6)).reshape(2, -1).T / 5 * size - 0.5
+
+
 def between(corners: Pixels, others: Pixels) -> Pixels:
     return cv2.getPerspectiveTransform(corners.astype(np.float32), others.astype(np.float32))

@@ -9,12 +9,13 @@ from click.testing import CliRunner
 from edge.cli import main
 from edge.config.reader import read_section
 from edge.errors import InputError
-from edge.optics.calibration import Lens
+from edge.optics.calibration import Alignment, Lens
 from edge.optics.chessboard import Board
 from edge.optics.frame import MAIN, Frame
+from edge.optics.lens_fit import fit_lens
 from edge.optics.warp import between
 from tests.rigs import faults
-from tests.rigs.device import write_config
+from tests.rigs.device import save_photos, write_config
 from tests.rigs.scenes import board_photo, clutter
 from tests.rigs.view import UNTAUGHT, Watcher
 
@@ -111,6 +112,39 @@ def test_a_small_thermal_band_is_aligned_at_full_depth(tmp_path, board):
     assert errors[0, 0] < 20
 
 
+def test_several_scenes_even_out_their_parallax(tmp_path):
+    visible, thermal, out = tmp_path / "visible", tmp_path / "thermal", tmp_path / "lwir.yaml"
+    scenes = [clutter(seed) for seed in range(4)]
+    save_photos(visible, scenes)
+    shifted = [
+        np.roll(255 - scene, x, axis=1) for scene, x in zip(scenes, (7, 10, 12), strict=False)
+    ]
+    save_photos(thermal, [*shifted, clutter(9)])
+    assert calibrate("bands", visible, thermal, "--out", out)["pairs_used"] == 3
+    here, there = np.hsplit(np.array(read_section(out, Alignment).points), 2)
+    assert np.abs(there - here - (10, 0)).max() < 0.5
+    save_photos(thermal, [np.roll(scene, 15 * n, axis=1) for n, scene in enumerate(scenes)])
+    assert "disagree" in run("calibrate", "bands", visible, thermal, "--out", out).stderr
+
+
+def test_a_bent_board_gives_no_lens():
+    board, random = Board(9, 6, 25), np.random.default_rng(0)
+    matrix, flat = (
+        LENS.matrix(LENS.size),
+        np.pad(board.corners_mm, ((0, 0), (0, 1))) - (100.0, 60, 0),
+    )
+
+    def views(sag_mm):
+        for number in range(8):
+            bent = flat + np.outer(np.cos(flat[:, 0] / 30), (0, 0, sag_mm))
+            turn, place = random.uniform(-0.5, 0.5, 3), np.array([0, 0, 350.0])
+            yield str(number), cv2.projectPoints(bent, turn, place, matrix, None)[0][:, 0]
+
+    assert fit_lens(dict(views(0)), board, LENS.size)[0].focal_px == pytest.approx((500, 500), 0.01)
+    with pytest.raises(InputError, match="flat board"):
+        fit_lens(dict(views(6)), board, LENS.size)
+
+
 def test_the_printed_target_is_true_to_size(tmp_path):
     assert calibrate("target", "--out", tmp_path / "board.pdf")["paper"] == "A4"
     box = re.search(rb"/MediaBox \[ 0 0 (\S+) (\S+)", (tmp_path / "board.pdf").read_bytes())
@@ -134,6 +168,7 @@ def test_the_printed_target_is_true_to_size(tmp_path):
         ("scale a.png --out l.yaml", "either"),
         ("scale a.png --from 1,1 --to 900,1 --length-mm 5 --out l.yaml", "inside"),
         ("bands a.png b.png --out l.yaml", "too few edges"),
+        ("bands boards b.png --out l.yaml", "each scene in both bands"),
         ("target --square-mm 500 --out l.pdf", "does not fit"),
     ],
 )

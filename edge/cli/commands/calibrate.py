@@ -58,6 +58,11 @@ def _report(out: Path, figures: dict[str, Any], as_json: bool) -> None:
         echo_table(figures)
 
 
+def _name_left_out(problems: list[str]) -> None:
+    for problem in problems:
+        log.warning("left out: %s", problem)
+
+
 _BOARD: dict[str, Any] = {
     "metavar": "COLSxROWS",
     "help": "The chessboard's inner corners, such as 9x6.",
@@ -100,8 +105,7 @@ def lens(folder: Path, board: str, square_mm: float, out: Path, as_json: bool) -
     chessboard = _board(board, square_mm)
     photos = progress(list_photos(folder), "Finding the board")
     found, skipped = calibrate_lens(folder, photos, chessboard)
-    for problem in skipped:
-        log.warning("left out: %s", problem)
+    _name_left_out(skipped)
     found.save(out)
     figures = {"rms_px": found.rms_px, "views_used": found.views_used}
     _report(out, {**figures, "views_skipped": len(skipped)}, as_json)
@@ -154,10 +158,15 @@ def scale(
 def bands(base: Path, band: Path, board: str | None, out: Path, as_json: bool) -> None:
     """Align one band to another, from a photo of the same scene in each.
 
-    BASE is from the band in which the region is drawn.
+    BASE is from the band in which the region is drawn. Two folders of five or more scenes, whose
+    photos pair up in the order of their names, give a closer fit.
     """
-    from edge.optics.calibrate import align_bands
+    from edge.optics.calibrate import align_bands, pair_photos
 
-    found, miss_px = align_bands(base, band, _board(board) if board else None)
+    pairs = pair_photos(base, band)
+    chessboard = _board(board) if board else None
+    found, miss_px, skipped = align_bands(progress(pairs, "Matching the bands"), chessboard)
+    _name_left_out(skipped)
     found.save(out)
-    _report(out, {"median_miss_px": round(miss_px, 2)}, as_json)
+    figures = {"median_miss_px": round(miss_px, 2), "pairs_used": len(pairs) - len(skipped)}
+    _report(out, figures, as_json)
