@@ -59,7 +59,9 @@ def read_photo(path: Path) -> Frame:
         raise InputError(f"{path}: has {pixels.dtype} pixels; save it with 8 or 16 bits")
     if _has_twelve_bits(pixels):
         pixels = pixels * 16
-    return Frame(pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
+    if pixels.ndim == 3:
+        cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
+    return Frame(pixels)
 
 
 def read_mask(path: Path) -> Pixels:
@@ -86,10 +88,9 @@ def read_mask(path: Path) -> Pixels:
 
 
 def encode_jpeg(frame: Frame, quality: int = 90) -> bytes:
-    pixels = to_8_bits(frame.pixels)
-    if pixels.ndim == 3:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    pixels = np.ascontiguousarray(np.atleast_3d(to_8_bits(frame.pixels)))
+    colours = "RGB" if frame.pixels.ndim == 3 else "GRAY"
+    return bytes(simplejpeg.encode_jpeg(pixels, quality, colours, colorsubsampling="420"))
 
 
 @contextmanager

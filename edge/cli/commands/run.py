@@ -15,7 +15,7 @@ import click
 from edge.cli import options
 from edge.errors import InputError, PerchError
 
-_M_ARENA_MAX = -8
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 _CHECK_EVERY_S = 1.0
 
 log = logging.getLogger(__name__)
@@ -38,6 +38,8 @@ def command(config: Path, cycles: int | None) -> None:
     signal.signal(signal.SIGHUP, lambda number, _: signals.put(number))
     # An allocator arena for each thread would keep a few frames' worth of freed memory in each.
     ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    # Large frames then go back to the system when they are freed.
+    ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 4_000_000)
     # Until the stations run there is nothing to finish, and loading can take seconds.
     for stop in stops:
         signal.signal(stop, lambda *_: os._exit(0))
