@@ -34,6 +34,7 @@ TRIALS = {
     "cover 50%": ("blocked", partial(faults.cover, share=0.5)),
     "cover 70%": ("blocked", partial(faults.cover, share=0.7)),
     "cover all": ("blocked", partial(faults.cover, share=1)),
+    "cover, gain up": ("blocked", faults.hiss),
 }
 
 

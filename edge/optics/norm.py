@@ -6,12 +6,16 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from edge.optics.frame import Frame, Pixels
+from edge.optics.frame import Pixels
 from edge.optics.vitals import Vitals
 
 # Night is no fault, even to a norm that was taken by day.
 _READABLE_HIGHLIGHT = 40
 _BLANK = 0.99
+# Smooth steel is plain, and still has more texture than this.
+_NO_TEXTURE = 0.55
+# No lens draws edges as narrow as those of noise. With it, shapes are this faint.
+_NOISE_BLUR, _NOISE_SHAPES = 0.3, 3
 # A cover comes in from outside the frame. A lump, a defect or a part lies within it.
 _COVERED_BORDER = 0.3
 _LARGEST_FINDING = 0.8
@@ -21,12 +25,15 @@ _LARGEST_FINDING = 0.8
 class Norm:
     """Limits on vitals. The defaults suit any view, and so catch only plain faults."""
 
-    least_highlight: float = 24
-    most_clipped: float = 0.88
+    least_highlight: float = 32
+    most_clipped: float = 0.7
     # Back-lit pieces on white cast this much shadow, and an overexposed frame does not.
     backlit_shadow: float = 0.02
     most_blur: float = 2.9
     most_cover: float = 1
+    most_smooth_cover: float = 1
+    # Whether all sound frames show light and shade, so that one of noise alone is covered.
+    has_shapes: bool = False
     # The colour of a featureless background, such as a belt, if most frames show much of one.
     backdrop: Sequence[float] | None = None
     highlight: float = 255
@@ -40,15 +47,17 @@ class Norm:
 
         clipped = max(share("nearly_clipped", 90) + 0.05, share("clipped", 100) + 0.05)
         norm = cls(
-            least_highlight=float(np.clip(0.4 * share("highlight", 0), 4, _READABLE_HIGHLIGHT)),
-            most_clipped=float(np.clip(clipped, 0.45, max(0.95, share("clipped", 100) + 0.02))),
+            least_highlight=float(np.clip(0.5 * share("highlight", 0), 4, _READABLE_HIGHLIGHT)),
+            most_clipped=float(np.clip(clipped, 0.3, max(0.95, share("clipped", 100) + 0.02))),
             backlit_shadow=1,
             most_blur=max(1.7, 1.35 * share("blur", 99)),
+            has_shapes=share("shapes", 0) > 1.5 * _NOISE_SHAPES,
             backdrop=_backdrop(sound),
             highlight=max(share("highlight", 50), 1),
         )
-        covers = [norm._cover(vitals) for vitals in sound]
-        return replace(norm, most_cover=max(0.4, float(np.percentile(covers, 98)) + 0.12))
+        covers = np.percentile([norm._covers(vitals) for vitals in sound], 98, axis=0)
+        plain, smooth = np.maximum(0.4, covers + 0.12).tolist()
+        return replace(norm, most_cover=plain, most_smooth_cover=smooth)
 
     def fault(self, vitals: Vitals) -> str | None:
         return self.light_fault(vitals) or self.sight_fault(vitals)
@@ -56,32 +65,41 @@ class Norm:
     def light_fault(self, vitals: Vitals) -> str | None:
         if vitals.highlight < self.least_highlight:
             return "dark"
-        if vitals.clipped > self.most_clipped and vitals.shadow < self.backlit_shadow:
+        if vitals.clipped > self.most_clipped and not self._is_backlit(vitals):
             return "overexposed"
         return None
 
+    def _is_backlit(self, vitals: Vitals) -> bool:
+        """Pieces on white leave few levels in between, where an overexposed frame has most."""
+        left, well_below = 1 - vitals.clipped, 1 - vitals.nearly_clipped
+        black = vitals.shadow >= max(self.backlit_shadow, left / 2)
+        return black or well_below >= max(self.backlit_shadow, 0.85 * left)
+
     def sight_fault(self, vitals: Vitals) -> str | None:
         blank = vitals.plain.mean() >= _BLANK
-        # The belt, with its part gone.
-        if vitals.plain.mean() > 0.9 and self._is_backdrop(vitals.colours, 0.4).mean() > 0.97:
+        if self.is_bare(vitals):
             return None
-        if vitals.blur > self.most_blur or _only_shapes_are_left(vitals):
+        # Behind a cover, a camera turns up its gain.
+        if self.has_shapes and _is_noise(vitals):
+            return "blocked"
+        # Heavy blur sinks every edge below the noise. A cover would leave no light and shade.
+        if vitals.blur > self.most_blur or (blank and vitals.shapes > 1.2):
             return "blurred"
-        return "blocked" if blank or self._cover(vitals) > self.most_cover else None
+        plain, smooth = self._covers(vitals)
+        covered = plain > self.most_cover or smooth > self.most_smooth_cover
+        return "blocked" if blank or covered else None
 
-    def _cover(self, vitals: Vitals) -> float:
-        """The share of the frame that the largest featureless thing from outside it hides."""
+    def is_bare(self, vitals: Vitals) -> bool:
+        """Whether this is the belt, with its load gone."""
+        empty = vitals.plain.mean() > 0.9 or _is_noise(vitals)
+        return bool(empty and self._is_backdrop(vitals.colours, 0.4).mean() > 0.97)
+
+    def _covers(self, vitals: Vitals) -> tuple[float, float]:
+        """The shares of the frame that a plain thing hides, and one with no texture at all."""
         # The backdrop grows brighter and dimmer with the rest of the frame.
         as_taught = vitals.colours * (self.highlight / max(vitals.highlight, 1))
         familiar = self._is_backdrop(vitals.colours, 0.6) | self._is_backdrop(as_taught, 0.6)
-        strange = vitals.plain & ~familiar
-        if not strange.any():
-            return 0
-        labels = cv2.connectedComponents(strange.astype(np.uint8), connectivity=4)[1]
-        patch = labels == np.bincount(labels[strange]).argmax()
-        border = np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]])
-        from_outside = border.mean() >= _COVERED_BORDER or patch.mean() > _LARGEST_FINDING
-        return float(patch.mean()) if from_outside else 0
+        return _cover(vitals.plain & ~familiar), _cover((vitals.texture < _NO_TEXTURE) & ~familiar)
 
     def _is_backdrop(self, colours: Pixels, octaves: float) -> Pixels:
         if self.backdrop is None:
@@ -90,13 +108,34 @@ class Norm:
         return (np.abs(ratios.mean(axis=2)) < octaves) & (np.ptp(ratios, axis=2) < 0.5)
 
 
-def _only_shapes_are_left(vitals: Vitals) -> bool:
-    """Heavy blur sinks every edge below the noise. A cover would leave no light and shade."""
-    if vitals.plain.mean() < _BLANK:
-        return False
-    return bool(np.abs(cv2.Laplacian(Frame(vitals.colours).grey(), cv2.CV_32F)).mean() > 1.5)
+def ground_of(vitals: Vitals) -> list[float] | None:
+    """The colour of a plain belt, if it shows all round the pieces on it, as no cover does."""
+    all_round = _sides(vitals.plain).mean(axis=1).min() > 0.2
+    return _plain_colour(vitals) if vitals.has_detail and all_round else None
+
+
+def _cover(cells: Pixels) -> float:
+    """The share of the frame in the largest patch of these cells, if that comes from outside."""
+    if not cells.any():
+        return 0
+    labels = cv2.connectedComponents(cells.astype(np.uint8), connectivity=4)[1]
+    patch = labels == np.bincount(labels[cells]).argmax()
+    from_outside = _sides(patch).mean() >= _COVERED_BORDER or patch.mean() > _LARGEST_FINDING
+    return float(patch.mean()) if from_outside else 0
+
+
+def _sides(cells: Pixels) -> Pixels:
+    return np.array([cells[0], cells[-1], cells[:, 0], cells[:, -1]])
+
+
+def _plain_colour(vitals: Vitals) -> list[float]:
+    return list(map(float, np.median(vitals.colours[vitals.plain], axis=0)))
+
+
+def _is_noise(vitals: Vitals) -> bool:
+    return vitals.blur < _NOISE_BLUR and vitals.shapes < _NOISE_SHAPES
 
 
 def _backdrop(sound: Sequence[Vitals]) -> list[float] | None:
-    colours = [np.median(v.colours[v.plain], axis=0) for v in sound if v.plain.mean() > 0.3]
+    colours = [_plain_colour(vitals) for vitals in sound if vitals.plain.mean() > 0.3]
     return np.median(colours, axis=0).tolist() if len(colours) > len(sound) / 2 else None

@@ -7,7 +7,7 @@ import numpy as np
 from edge.optics.calibration import transform
 from edge.optics.frame import Frame, Pixels
 from edge.optics.landmarks import FEWEST, Landmarks, Match, relief_of
-from edge.optics.norm import Norm
+from edge.optics.norm import Norm, ground_of
 from edge.optics.vitals import Vitals
 from edge.optics.warp import outline
 
@@ -18,6 +18,7 @@ _MOST_LOOKS = 4
 _MOST_PROOFS = 5
 _INTACT = 0.7
 _FRAMES_BETWEEN_LOOKS = 20
+_FIRST_LOADS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,19 +57,27 @@ class Reference:
     """Places are pixels of the thumbnail. `region` is None where the whole frame is measured.
 
     A camera that is not `fixed` may show unrelated scenes, so losing the view is no fault in it.
+    Goods that can `fill` the view may be what was taken for its surroundings.
     """
 
-    def __init__(self, region: Pixels | None, fixed: bool) -> None:
+    def __init__(self, region: Pixels | None, fixed: bool, fill: bool) -> None:
         self.looks: tuple[Look, ...] = ()
         # Whether the surroundings have been seen to stay while the region's contents changed.
         self.settled = False
         # Whether what was taken for surroundings has been seen to move on.
         self.flows = False
+        # The colour of a plain belt, as it showed between the pieces.
+        self.ground: list[float] | None = None
+        self.has_seen_detail = False
+        # Of the region's first loads: all there is to go by with no model and nothing fixed.
+        self.usual: Norm | None = None
+        self._loads: list[Vitals] = []
         self.pose: Pixels = np.eye(3)
         self._region = region
         self._fixed = fixed
-        # With no region, goods may well fill the frame. A folder's photos jump about at will.
-        self._most_moves = (1 if region is None else 3) if fixed else 10
+        # With no region, a shift misplaces nothing. A folder's photos jump about at will.
+        without_region = 0 if fill else 1
+        self._most_moves = (without_region if region is None else 3) if fixed else 10
         self._latest = 0
         self._contents: Pixels | None = None
         self._last_relief: Pixels | None = None
@@ -100,9 +109,16 @@ class Reference:
         ]
         return faults[self._latest] if faults and all(faults) else None
 
+    def is_bare(self, vitals: Vitals, fault: str | None) -> bool:
+        """Whether a frame that seems `blocked` or `blurred` may be a belt with nothing on it."""
+        if not (self.looks or self.has_seen_detail):
+            return fault == "blocked"
+        return fault in ("blurred", "blocked") and Norm(backdrop=self.ground).is_bare(vitals)
+
     def follow(self, sighting: Sighting, region: Vitals) -> bool:
         """Learn from a frame that has no other fault. False if the camera has moved."""
-        contents = region.colours / max(region.colours.mean(), 1)
+        colours = region.colours if self._region is not None else region.colours[4:-4, 4:-4]
+        contents = colours / max(colours.mean(), 1)
         if sighting.match and not sighting.moved:
             self.settled |= sighting.match.pose is self.pose and self._changed(contents)
             self.pose, self._moves = sighting.match.pose, 0
@@ -114,12 +130,29 @@ class Reference:
             self.flows = True
         elif self.looks and not (self._fixed and self._region is not None):
             self._forget()
+        self._note_belt(sighting.vitals)
+        self._note_load(region)
         self._frames_to_wait -= 1
         if sighting.intact:
             self._candidate = None
         elif self._frames_to_wait <= 0:
             self._try_candidate(sighting, contents)
         return True
+
+    def _note_belt(self, vitals: Vitals) -> None:
+        self.has_seen_detail |= vitals.has_detail
+        ground, known = ground_of(vitals), self.ground
+        # Each change is written to disk.
+        if ground and not (known and np.allclose(ground, known, rtol=0.1, atol=2)):
+            self.ground = ground
+
+    def _note_load(self, region: Vitals) -> None:
+        if self.usual is None and region.has_detail:
+            self._loads.append(region)
+            if len(self._loads) == _FIRST_LOADS:
+                norm = Norm.of(self._loads)
+                # A thinner load is no cover, and a black belt is not dark.
+                self.usual = Norm(most_clipped=norm.most_clipped, most_blur=norm.most_blur)
 
     def _has_lost_the_view(self, sighting: Sighting) -> bool:
         """Without a region, a swapped bin may fill the frame. A new light can change it all."""

@@ -11,6 +11,8 @@ THUMBNAIL_PX = 400
 
 _CELLS = 16
 _WHITE = 249
+# What a stop more light, and a little over, turns white.
+_NEARLY_WHITE = 166
 _SHADOW = 64
 _BLACK = 3
 _REBLUR_PX = 2
@@ -25,15 +27,26 @@ _COUNTS_A_GREY = 4
 class Vitals:
     # The grey level, of 255, that the brightest hundredth of the frame reaches.
     highlight: float
-    # Shares of the frame's levels: at the top, there if they were doubled, and close to black.
+    # Shares of the frame's levels: white, nearly white, and close to black.
     clipped: float
     nearly_clipped: float
     shadow: float
     # The width of the strongest edges, in pixels of the thumbnail, in the worse direction.
     blur: float
-    # For each cell of a grid: whether it is featureless, and its mean colour.
-    plain: Pixels
+    # Light and shade: how far the grey level of a cell is from that of its neighbours.
+    shapes: float
+    # For each cell of a grid: its texture, where 1 is the faintest, and its mean colour.
+    texture: Pixels
     colours: Pixels
+
+    @property
+    def plain(self) -> Pixels:
+        return self.texture < 1
+
+    @property
+    def has_detail(self) -> bool:
+        """Whether something in it stands well clear of a sensor's noise."""
+        return bool((self.texture > 4).mean() > 0.03)
 
 
 def thumbnail_size(size: tuple[int, int], longest: int = THUMBNAIL_PX) -> tuple[int, int]:
@@ -73,10 +86,11 @@ def take_vitals(small: Pixels) -> Vitals:
     return Vitals(
         highlight=highlight,
         clipped=float((1 - unclipped[_WHITE]) / lit),
-        nearly_clipped=float((1 - unclipped[_WHITE // 2]) / lit),
+        nearly_clipped=float((1 - unclipped[_NEARLY_WHITE]) / lit),
         shadow=float(darker[_SHADOW]),
         blur=_edge_width(fine, coarse),
-        plain=texture < _FAINTEST_TEXTURE * np.clip(highlight, 30, 110),
+        shapes=float(np.abs(cv2.Laplacian(_cells(coarse), -1)[1:-1, 1:-1]).mean()),
+        texture=texture / (_FAINTEST_TEXTURE * np.clip(highlight, 30, 110)),
         colours=Frame(_cells(small)).rgb8(),
     )
 

@@ -3,7 +3,7 @@
 import base64
 import logging
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -45,6 +45,9 @@ class KeptReference(_Kept):
     looks: list[KeptLook]
     settled: bool
     flows: bool = False
+    ground: list[float] | None = Field(None, min_length=3, max_length=3)
+    has_seen_detail: bool = False
+    usual: Norm | None = None
 
     @classmethod
     def of(cls, reference: Reference) -> "KeptReference":
@@ -56,7 +59,10 @@ class KeptReference(_Kept):
             )
             for look in reference.looks
         ]
-        return cls(looks=looks, settled=reference.settled, flows=reference.flows)
+        return cls(looks=looks, **findings_of(reference))
+
+    def put_into(self, reference: Reference) -> None:
+        vars(reference).update(dict(self), looks=self.restore())
 
     def restore(self) -> tuple[Look, ...]:
         looks = []
@@ -66,6 +72,11 @@ class KeptReference(_Kept):
             landmarks = Landmarks(np.array(look.places), levels.reshape(-1, side, side))
             looks.append(Look(landmarks, look.norm))
         return tuple(looks)
+
+
+def findings_of(reference: Reference) -> dict[str, Any]:
+    """All that is kept of it, beside its looks."""
+    return {key: getattr(reference, key) for key in KeptReference.model_fields if key != "looks"}
 
 
 class Memory(_Kept):

@@ -12,6 +12,7 @@ from edge.station.equipment import Equipment
 from edge.station.settings import StationSettings
 from edge.station.view import Sight, View
 from edge.tasks.protocol import Measurement
+from edge.tasks.taught import from_other_view
 from edge.worker import StalledError, Worker
 
 log = logging.getLogger(__name__)
@@ -87,9 +88,7 @@ class Observer:
         if measurement.status == "invalid":
             return measurement
         measurement = replace(measurement, values={**measurement.values, **sight.values})
-        if sight.status == "ok":
-            return measurement
-        return replace(measurement, status=sight.status, reason=sight.reason)
+        return measurement if sight.status == "ok" else from_other_view(measurement)
 
     def _invalid(self, reason: str, error: Exception) -> Measurement:
         # A fault that lasts a month is logged once.

@@ -17,12 +17,12 @@ _LIT_SURROUNDINGS = Norm(least_highlight=10, most_clipped=0.98)
 
 
 class Sightline:
-    def __init__(self, warp: Warp, has_region: bool, fixed: bool) -> None:
+    def __init__(self, warp: Warp, has_region: bool, fixed: bool, fill: bool) -> None:
         self._as_set_up = self._warp = warp
         self._has_region = has_region
         self._to_small = stretch(warp.frame_size, thumbnail_size(warp.frame_size))
         region = transform(self._to_small, warp.corners) if has_region else None
-        self.reference = Reference(region, fixed)
+        self.reference = Reference(region, fixed, fill)
         self._pose = self.reference.pose
 
     @property
@@ -30,7 +30,9 @@ class Sightline:
         """How far the region has been moved, to follow a knock."""
         return float(np.linalg.norm(self._warp.corners - self._as_set_up.corners, axis=1).max())
 
-    def look(self, frame: Frame, taught: Norm | None) -> tuple[Frame, str | None]:
+    def look(
+        self, frame: Frame, taught: Norm | None, may_be_bare: bool
+    ) -> tuple[Frame, str | None]:
         """The region, and its fault. `taught` is the norm of the model's training photos."""
         small = thumbnail(frame)
         sighting = self.reference.sight(small, take_vitals(small))
@@ -39,7 +41,9 @@ class Sightline:
         region = self._warp.apply(frame)
         vitals = take_vitals(thumbnail(region)) if self._has_region else sighting.vitals
         fault = self.reference.fault(sighting, vitals) or self._fault(sighting, vitals, taught)
-        if not (fault or self.reference.follow(sighting, vitals)):
+        if may_be_bare and self.reference.is_bare(sighting.vitals, fault):
+            fault = None
+        elif not (fault or self.reference.follow(sighting, vitals)):
             fault = "moved"
         return replace(region, sound=True), fault
 
@@ -60,7 +64,8 @@ class Sightline:
     def _untaught_fault(self, sighting: Sighting, region: Vitals) -> str | None:
         # Nothing says that the region is not plain by nature, as a bare belt is.
         whole = None if self.reference.looks else Norm().sight_fault(sighting.vitals)
-        return Norm().light_fault(region) or whole
+        usual = self.reference.usual if region.has_detail else None
+        return Norm().light_fault(region) or whole or (usual.fault(region) if usual else None)
 
     def _fault(self, sighting: Sighting, region: Vitals, taught: Norm | None) -> str | None:
         if sighting.intact:

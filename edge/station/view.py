@@ -13,7 +13,7 @@ from edge.optics.frame import MAIN, Frames
 from edge.optics.norm import Norm
 from edge.optics.vitals import take_vitals, thumbnail
 from edge.optics.warp import Size
-from edge.station.memory import KeptReference, Memory, Setup, read_memory
+from edge.station.memory import KeptReference, Memory, Setup, findings_of, read_memory
 from edge.station.sightline import Sightline
 from edge.station.view_settings import CONFIRM, ViewSettings
 from edge.tasks.instrument import Instrument
@@ -56,14 +56,14 @@ class View:
 
     def look(self, frames: Frames, instrument: Instrument) -> Sight:
         """Raises InputError if the region is not inside the frames."""
-        self._fit_to(frames)
+        self._fit_to(frames, instrument)
         made = self._made(instrument)
         doubt = self._outdated(made)
         confirmed = self._memory and self._memory.confirmed == self._fingerprint(made)
         regions, faults = {}, []
         for band, frame in frames.items():
             norm = None if doubt else instrument.taught.norm(band)
-            regions[band], fault = self._lines[band].look(frame, norm)
+            regions[band], fault = self._lines[band].look(frame, norm, instrument.may_be_bare)
             if fault and instrument.uses(band, frames):
                 faults.append(fault)
         # While a model's file is missing, what it was bound to must not be forgotten.
@@ -87,7 +87,7 @@ class View:
         for frame in frames.values():
             if fault := Norm().fault(take_vitals(thumbnail(frame))):
                 raise PerchError(f"the camera's frame is {fault}; mend that, then confirm")
-        self._fit_to(frames, anew=True)
+        self._fit_to(frames, instrument, anew=True)
         made = self._made(instrument)
         memory = self._snapshot(made, self._fingerprint(made))
         try:
@@ -98,7 +98,7 @@ class View:
         self.look(frames, instrument)
         return {"camera": self._camera.identity, "frame_size": self._sizes, "bound": list(made)}
 
-    def _fit_to(self, frames: Frames, anew: bool = False) -> None:
+    def _fit_to(self, frames: Frames, instrument: Instrument, anew: bool = False) -> None:
         sizes = {band: frame.size for band, frame in frames.items()}
         if sizes == self._sizes and not anew:
             return
@@ -112,14 +112,15 @@ class View:
             self._unrelated_sizes |= not (bound or any(known))
         has_region = geometry.region is not None
         fixed = self._camera.is_live or self._camera.driver == "simulated"
-        self._lines = {b: Sightline(geometry.warp(b, sizes), has_region, fixed) for b in sizes}
+        fill = instrument.task.fills_view
+        self._lines = {
+            b: Sightline(geometry.warp(b, sizes), has_region, fixed, fill) for b in sizes
+        }
         self._sizes = sizes
         as_kept = self._memory and self._memory.setup == self._setup() and not self._unrelated_sizes
         if self._memory and as_kept and not anew:
             for band, kept in self._memory.references.items():
-                reference = self._lines[band].reference
-                reference.looks, reference.settled = kept.restore(), kept.settled
-                reference.flows = kept.flows
+                kept.put_into(self._lines[band].reference)
 
     def _setup(self) -> Setup:
         region = self._geometry.region
@@ -155,7 +156,7 @@ class View:
 
     def _remember(self, made: dict[str, str]) -> None:
         references = (line.reference for line in self._lines.values())
-        learnt = [(known.looks, known.settled, known.flows) for known in references]
+        learnt = [(known.looks, findings_of(known)) for known in references]
         if (state := (made, self._sizes, learnt)) == self._remembered:
             return
         self._remembered, old = state, self._memory

@@ -1,6 +1,6 @@
 """A task, a method and a model, loaded and ready to measure."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from edge.optics.norm import Norm
 from edge.optics.vitals import take_vitals, thumbnail
 from edge.tasks.protocol import Measure, Measurement, Task
 from edge.tasks.registry import default_method, find_method, find_task
-from edge.tasks.taught import OTHER_VIEW, Taught, recall
+from edge.tasks.taught import Taught, from_other_view, recall
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class Instrument:
     @property
     def needs_scale(self) -> bool:
         return self.loaded is not None and self.task.needs_scale(self.model)
+
+    @property
+    def may_be_bare(self) -> bool:
+        """With no training photos to say otherwise, a blank frame is a belt with nothing on it."""
+        return self.loaded is not None and self.model is None
 
     def uses(self, band: str, frames: Frames) -> bool:
         return not self.bands or band in self.bands or len(frames) == 1
@@ -56,12 +61,13 @@ class Instrument:
         as_taught = self.was_taught_on(unjudged)
         for band, frame in unjudged.items():
             norm = (self.taught.norm(band) if as_taught else None) or Norm()
-            if fault := norm.fault(take_vitals(thumbnail(frame))):
+            fault = norm.fault(take_vitals(thumbnail(frame)))
+            if fault and not (fault == "blocked" and self.may_be_bare):
                 return Measurement("invalid", reason=fault)
         measurement = self.loaded(frames)
         if as_taught or measurement.status == "invalid":
             return measurement
-        return replace(measurement, status="uncertain", reason=OTHER_VIEW)
+        return from_other_view(measurement)
 
 
 def load_instrument(

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -13,6 +13,7 @@ from edge.inference.model import Model
 from edge.optics.frame import Frame, Frames
 from edge.optics.norm import Norm
 from edge.optics.vitals import Vitals, take_vitals, thumbnail
+from edge.tasks.protocol import Measurement
 
 OTHER_VIEW = "other_view"
 
@@ -72,6 +73,13 @@ def recall(model: Model | None) -> Taught:
         return TypeAdapter(Taught).validate_python(dict(model.parameters))
     except ValidationError:
         raise InputError(f"{model.name} misdescribes its training photos; train it again") from None
+
+
+def from_other_view(measurement: Measurement) -> Measurement:
+    """What a model says of its own confidence holds only in the view that it knows."""
+    unsure = {"confidence": 0.0} if "confidence" in measurement.values else {}
+    values = {**measurement.values, **unsure}
+    return replace(measurement, status="uncertain", reason=OTHER_VIEW, values=values)
 
 
 def _varied(kinds: Sequence[Hashable]) -> bool:

@@ -30,16 +30,17 @@ def norm():
     [
         (PHOTO, None),
         (faults.gain(PHOTO, 0.5), None),
-        (faults.gain(PHOTO, 2), None),
+        (faults.stops(PHOTO, 1), None),
         (faults.salt_and_pepper(PHOTO, 0.1), None),
         (with_disc(PHOTO, 150, 200), None),
         (faults.gain(PHOTO, 0.15), "dark"),
         (faults.salt_and_pepper(PHOTO // 20, 0.04), "dark"),
-        (faults.gain(PHOTO, 5), "overexposed"),
+        (faults.gain(PHOTO, 2.3), "overexposed"),
         (faults.defocus(PHOTO, 0.007), "blurred"),
         (faults.smear(PHOTO, 0.05), "blurred"),
         (faults.cover(PHOTO, 0.5), "blocked"),
         (faults.cover(PHOTO, 0.6, level=5), "blocked"),
+        (faults.hiss(PHOTO), "blocked"),
     ],
 )
 def test_faults_are_named_and_findings_are_not_faults(norm, pixels, fault):
@@ -51,11 +52,15 @@ def test_faults_are_named_and_findings_are_not_faults(norm, pixels, fault):
     ("pixels", "fault"),
     [
         (PHOTO * 0, "dark"),
+        (faults.gain(PHOTO, 0.16), "dark"),
         (PHOTO | 255, "overexposed"),
+        (faults.gain(PHOTO, 4), "overexposed"),
         (faults.defocus(PHOTO, 0.015), "blurred"),
         (faults.cover(PHOTO, 1), "blocked"),
         (np.uint8([[128]]), "blocked"),
         (cv2.circle(PHOTO | 255, (200, 150), 50, (0, 0, 0), -1), None),
+        (cv2.circle(PHOTO | 255, (200, 150), 50, (128, 128, 128), -1), None),
+        (cv2.circle(PHOTO * 0 + 40, (200, 150), 50, (200, 200, 200), -1), None),
     ],
 )
 def test_plain_faults_need_no_norm(pixels, fault):
@@ -67,6 +72,14 @@ def test_the_taught_belt_without_its_part_is_no_cover():
     norm = Norm.of([vitals(with_disc(belt, radius, 220)) for radius in (30, 50, 70)])
     assert norm.fault(vitals(faults.noisy(belt))) is None
     assert norm.fault(vitals(faults.cover(belt, 1))) == "blocked"
+
+
+def test_a_cover_is_smoother_than_smooth_steel(public_photos):
+    samples = read_dataset(public_photos / "defect" / "neu-steel")
+    photos = [first_frame(sample.read_frames()).pixels for sample in samples[::2]]
+    norm = Norm.of(list(map(vitals, photos)))
+    faults_found = [norm.fault(vitals(faults.cover(photo, 0.6))) for photo in photos[::5]]
+    assert faults_found.count("blocked") >= 0.95 * len(faults_found)
 
 
 def test_a_thermal_frame_is_judged_within_its_own_range():

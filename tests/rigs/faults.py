@@ -42,6 +42,11 @@ def cover(pixels, share, level=90):
     return covered
 
 
+def hiss(pixels):
+    """A covered camera that has turned up its gain."""
+    return np.random.default_rng(0).normal(70, 6, pixels.shape).clip(0, 255).astype(np.uint8)
+
+
 def knock(pixels, x, y=0.0, degrees=0.0):
     height, width = pixels.shape[:2]
     warp = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)

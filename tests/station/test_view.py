@@ -7,6 +7,8 @@ import pytest
 from edge.errors import PerchError
 from edge.inference.model import Model
 from edge.optics.frame import MAIN, Frame
+from edge.simulation.panels import Panels
+from edge.tasks.registry import find_task
 from edge.tasks.taught import recall, summarise
 from tests.rigs import faults
 from tests.rigs.scenes import clutter
@@ -29,6 +31,10 @@ def set_up(folder, live=True, region=REGION, **keys):
     return watcher
 
 
+def for_task(name):
+    return replace(UNTAUGHT, task=find_task(name))
+
+
 def with_model(name):
     model = Model("size", "any", (MAIN,), name=name)
     return replace(UNTAUGHT, model=model)
@@ -37,7 +43,7 @@ def with_model(name):
 @pytest.mark.parametrize("region", [REGION, None])
 @pytest.mark.parametrize("live", [True, False])
 def test_each_fault_is_named_and_passes(tmp_path, live, region):
-    watcher = set_up(tmp_path, live, region)
+    watcher = set_up(tmp_path, live, region, instrument=for_task("fill"))
     for pixels, fault in [
         (faults.gain(SCENE, 0.15), "dark"),
         (faults.gain(SCENE, 5), "overexposed"),
@@ -104,13 +110,43 @@ def test_a_belt_that_stood_at_set_up_is_not_taken_for_the_surroundings_twice(tmp
     assert set(map(watcher.reason, stop_and_go)) == {None}
 
 
-def test_panels_with_one_printed_pattern_cost_a_single_panel_for_good(tmp_path):
-    def refused(watcher):
-        panels = [np.roll(SCENE, 50 * panel, axis=1) for panel in range(4) for _ in range(7)]
-        return sum(watcher.reason(panel) == "moved" for panel in panels)
+def test_panels_that_fill_the_view_and_rest_are_no_turned_camera(tmp_path):
+    watcher = Watcher(tmp_path, live=True, instrument=for_task("size"))
+    line = Panels(size=(400, 300))
+    panels = [line.panel(number).bands["visible"] for number in range(6)]
+    assert {watcher.reason(panel) for panel in panels for _ in range(4)} == {None}
 
-    assert refused(Watcher(tmp_path, live=True)) == 7
-    assert refused(Watcher(tmp_path, live=True)) == 0
+
+def test_without_a_region_a_knock_is_seen_once_the_load_has_changed(tmp_path):
+    watcher = set_up(tmp_path, region=None)
+    assert {watcher.reason(holding(clutter(seed))) for seed in range(1, 5)} == {None}
+    turned = [faults.knock(holding(clutter(seed)), 0.1) for seed in range(5, 9)]
+    assert set(map(watcher.reason, turned)) == {"moved"}
+
+
+def test_a_plain_belt_that_runs_bare_is_told_from_a_cover(tmp_path):
+    belt = np.full_like(SCENE, 90)
+    watcher = Watcher(tmp_path, live=True)
+    assert watcher.reason(faults.noisy(belt)) is None
+    # A cover that comes in from one side teaches no belt.
+    watcher.see(faults.cover(SCENE, 0.7, level=90))
+    for view in watcher, Watcher(tmp_path, live=True):
+        assert view.reason(faults.noisy(belt)) == "blocked"
+    loaded = belt.copy()
+    loaded[60:240, 80:320] = SCENE[60:240, 80:320]
+    assert watcher.reason(faults.noisy(loaded)) is None
+    for view in watcher, Watcher(tmp_path, live=True):
+        assert {view.reason(faults.noisy(belt)) for _ in range(4)} == {None}
+        assert view.reason(faults.cover(belt, 1, level=170)) == "blocked"
+
+
+def test_with_nothing_fixed_in_view_the_first_loads_are_the_reference(tmp_path):
+    watcher = Watcher(tmp_path, live=True)
+    spoilt = faults.defocus(clutter(8), 0.006), faults.gain(clutter(9), 2.3)
+    assert list(map(Watcher(tmp_path / "new", live=True).reason, spoilt)) == [None, None]
+    assert {watcher.reason(clutter(seed)) for seed in range(8)} == {None}
+    for view in watcher, Watcher(tmp_path, live=True):
+        assert list(map(view.reason, spoilt)) == ["blurred", "overexposed"]
 
 
 def test_rails_are_found_beside_a_running_belt(tmp_path):

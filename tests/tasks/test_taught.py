@@ -7,7 +7,7 @@ import pytest
 from edge.errors import InputError
 from edge.inference.model import Model
 from edge.optics.frame import MAIN, Frame
-from edge.tasks.instrument import Instrument
+from edge.tasks.instrument import Instrument, load_instrument
 from edge.tasks.protocol import Measurement
 from edge.tasks.registry import find_task
 from edge.tasks.taught import recall, summarise
@@ -40,6 +40,13 @@ def test_a_model_is_bound_to_the_one_size_and_scale_that_it_saw():
     assert reason(parameters, faults.cover(PHOTO, 0.6)) == "blocked"
 
 
+def test_a_reading_from_another_view_claims_no_confidence():
+    model = Model("fill", "any", (MAIN,), parameters=taught_on((300, 400), (300, 400)))
+    sure = Measurement("ok", {"level_pct": 40, "confidence": 0.96})
+    instrument = Instrument(find_task("fill"), "any", model, lambda _: sure, recall(model))
+    assert instrument.measure({MAIN: Frame(HALVED)}).values == {"level_pct": 40, "confidence": 0}
+
+
 def test_many_sizes_bind_at_most_the_shape():
     assert reason(taught_on((90, 100), (100, 200), (130, 100)), PHOTO[:100]) is None
     one_shape = taught_on((90, 120), (120, 160), (150, 200))
@@ -56,3 +63,12 @@ def test_models_without_a_summary_keep_measuring():
 def test_a_garbled_summary_is_refused():
     with pytest.raises(InputError, match="train it again"):
         reason({"norms": 3}, PHOTO)
+
+
+def test_a_blank_photo_is_a_bare_belt_only_where_there_is_no_model():
+    size = find_task("size")
+    blank = faults.cover(PHOTO, 1)
+    instrument = load_instrument(size, size.options(), None, "watershed")
+    result = instrument.measure({MAIN: Frame(blank, 1)})
+    assert (result.status, result.values["bare_belt"]) == ("ok", True)
+    assert reason({}, blank) == "blocked"
