@@ -3,6 +3,7 @@
 from edge.tasks.fill.levels import OVER_THE_RIM
 from edge.tasks.fill.options import FillOptions
 from edge.tasks.fill.scoring import compare, score
+from edge.tasks.fill.smoothing import JUMP_READINGS
 from edge.tasks.fill.tracking import TRACKED_VALUES, track
 from edge.tasks.protocol import AlarmRule, Task, ValueSpec
 
@@ -17,7 +18,14 @@ def _alarms(options: FillOptions) -> list[AlarmRule]:
     }
     # An emptied bin must clear an alarm, however low it is set.
     return [
-        AlarmRule(name, "level_pct", level, level - min(options.hysteresis_pct, level / 2))
+        AlarmRule(
+            name,
+            "level_pct",
+            level,
+            level - min(options.hysteresis_pct, level / 2),
+            # Readings too few to show an emptying must not clear an alarm, and so repeat it.
+            clear_after=JUMP_READINGS,
+        )
         for name, level in levels.items()
     ]
 

@@ -9,6 +9,7 @@ import numpy as np
 from edge.clock import Moment
 from edge.formats.records import Values
 from edge.inference.flatbuffer import Array
+from edge.tasks.fill.emptying import Fall
 from edge.tasks.fill.forecast import Scatter, time_to_full
 from edge.tasks.fill.levels import MAX_LEVEL_PCT
 from edge.tasks.fill.options import FillOptions
@@ -29,12 +30,20 @@ TRACKED_VALUES = (
 )
 
 _VERSION = 1
-_PARTS = {"smoother": Smoother, "moment": Moment, "rhythm": Rhythm, "scatter": Scatter}
+_PARTS = {
+    "smoother": Smoother,
+    "moment": Moment,
+    "fall": Fall,
+    "rhythm": Rhythm,
+    "scatter": Scatter,
+}
 _PRESENCE_READINGS = 2
 # Less than this, in all, could be noise.
 _LEAST_RISEN_POINTS = 10
 # A longer gap says too little about the hour in which the bin filled.
 _LONGEST_LESSON_H = 24
+# In a longer gap, a bin can be emptied and half filled again.
+_BLIND_SPELL_H = 4
 
 Events = list[tuple[str, Values]]
 
@@ -51,6 +60,9 @@ class _Bay:
     # Whether the bin has been away since the smoother last moved.
     interrupted: bool = False
     ever_synced: bool = False
+    # A clock that loses its time server still knows the hour, until the next start.
+    synced_boot: str | None = None
+    fall: Fall | None = None
     rhythm: Rhythm = field(default_factory=Rhythm)
     scatter: Scatter = field(default_factory=Scatter)
 
@@ -61,14 +73,15 @@ class _Bay:
 
     def knows_the_hour(self, moment: Moment) -> bool:
         # A clock that is never synced still keeps a week of its own.
-        return moment.synced or not self.ever_synced
+        return moment.boot == self.synced_boot or not self.ever_synced
 
 
 def track(options: FillOptions, state: Values, measurement: Measurement, moment: Moment) -> Tracked:
     bay, reading = _restored(state), measurement.values["level_pct"]
-    if moment.synced and not bay.ever_synced:
-        bay.ever_synced = True
-        _follow_the_clock(bay, moment)
+    if moment.synced:
+        if not bay.ever_synced:
+            _follow_the_clock(bay, moment)
+        bay.ever_synced, bay.synced_boot = True, moment.boot
     events = _note_presence(bay, reading is not None)
     values: dict[str, Any] = dict.fromkeys(value.name for value in TRACKED_VALUES)
     if bay.present and reading is not None:
@@ -89,7 +102,7 @@ def _stored(bay: _Bay) -> Values:
 def _restored(state: Values) -> _Bay:
     if state.get("version") != _VERSION:
         return _Bay()
-    parts = {name: kind(**state[name]) for name, kind in _PARTS.items() if state[name]}
+    parts = {name: kind(**state[name]) for name, kind in _PARTS.items() if state.get(name)}
     return _Bay(**{key: value for key, value in state.items() if key != "version"} | parts)
 
 
@@ -127,13 +140,14 @@ def _note_level(bay: _Bay, options: FillOptions, reading: float, moment: Moment)
     if bay.smoother.doubted:
         return []
     after, bay.moment, bay.interrupted = bay.smoother.level, moment, False
-    if jumped and after < before:
-        if after > before / 2:
-            return []
-        was = _on_the_scale(before)
-        return [("emptied", {"from_pct": was, "to_pct": after, **_amounts(options, was - after)})]
-    # A full bin cannot rise, which does not make this a quiet hour.
-    if unbroken and hours <= _LONGEST_LESSON_H and before < options.full_pct:
+    bay.fall = bay.fall or Fall(before, before)
+    sudden = jumped and after < before
+    if emptied := bay.fall.follow(after, sudden, usual if hours > _BLIND_SPELL_H else 0):
+        was, left = map(_on_the_scale, emptied)
+        return [("emptied", {"from_pct": was, "to_pct": left, **_amounts(options, was - left)})]
+    # A full bin cannot rise, nor one that is being dug out, which does not make this a quiet hour.
+    can_rise = before < options.full_pct and not sudden and not bay.fall.being_dug
+    if unbroken and hours <= _LONGEST_LESSON_H and can_rise:
         bay.scatter.learn(usual, after - before)
         if bay.knows_the_hour(moment):
             bay.rhythm.learn(now_h, hours, after - before)

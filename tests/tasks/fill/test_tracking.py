@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from edge.clock import Moment
 from edge.simulation.light import DAY, HOUR, WEEK
 from edge.simulation.stays import worked
+from edge.station import alarms
 from edge.tasks.fill import TASK, FillOptions
 from edge.tasks.protocol import Measurement
 
@@ -61,6 +62,71 @@ def test_an_emptying_is_told_once_with_what_was_taken(every):
     assert (values["volume_m3"], values["mass_kg"]) == (0.2, 100)
 
 
+@pytest.mark.parametrize(
+    "fall",
+    [
+        [60, 30],
+        [40] * 4,
+        [65] * 4 + [48] * 4 + [33] * 4 + [18] * 4,
+        range(90, 0, -3),
+        range(90, 0, -1),
+        [level / 5 for level in range(450, 0, -1)],
+    ],
+)
+def test_a_bin_that_is_dug_out_bit_by_bit_is_emptied_once(fall):
+    station = Station()
+    for _ in range(2):
+        assert station.read(*[90] * 9, *fall, *[0] * 40, every=10)["filtered_pct"] < 5
+    assert station.names == ["emptied"] * 2
+    assert [details["from_pct"] for _, details in station.events] == pytest.approx([90] * 2, abs=3)
+
+
+def test_a_level_that_drifts_with_the_light_is_no_emptying():
+    station = Station()
+    station.read(*[35] * 20, *[25] * 40, *[15] * 40, *[25] * 40)
+    assert station.events == []
+
+
+def filling_station():
+    """It has seen a noisy level rise by 5 points an hour, up to 90."""
+    station, noise = Station(), np.random.default_rng(0).normal(0, 5, 72)
+    station.read(*(np.linspace(0, 90, 72) + noise).tolist(), every=900)
+    return station
+
+
+@pytest.mark.parametrize("gap", [8 * HOUR, 3 * DAY, 30 * DAY])
+def test_a_bin_that_stood_still_through_a_blind_spell_is_not_thought_to_have_filled(gap):
+    station = filling_station()
+    station.read(*[5] * 6, every=60)
+    assert station.read(5, every=gap)["filtered_pct"] < 8
+    station.read(*[5] * 5)
+    assert station.names == ["emptied"]
+
+
+def test_a_bin_that_was_emptied_and_half_filled_in_a_blind_spell_is_told():
+    station = filling_station()
+    station.read(60, every=DAY)
+    station.read(60, 60)
+    assert station.names == ["emptied"]
+
+
+def test_two_wild_readings_do_not_repeat_an_alarm():
+    raised, names = {}, []
+    for level in (97, 97, 20, 20, 97, 97):
+        rules, before = TASK.alarms(FillOptions()), raised
+        raised = alarms.judge(before, alarms.blind_rule(3), rules, "ok", {"level_pct": level})
+        names += [name for name, _ in alarms.changes(before, raised)]
+    assert names == ["nearly_full", "full"]
+
+
+def test_the_state_of_the_first_release_is_taken_up():
+    station = Station()
+    station.read(*[90] * 5)
+    del station.state["fall"], station.state["synced_boot"], station.state["smoother"]["surprise"]
+    station.read(10, 10, 10)
+    assert station.names == ["emptied"]
+
+
 def test_a_heap_that_is_pressed_down_is_no_emptying():
     station = Station()
     assert station.read(*[90] * 5, *[65] * 3)["filtered_pct"] == 65
@@ -95,12 +161,15 @@ def test_a_steady_rise_is_forecast(every):
     )
 
 
-def test_a_friday_evening_forecast_waits_for_monday():
+@pytest.mark.parametrize("still_synced", [True, False])
+def test_a_friday_evening_forecast_waits_for_monday(still_synced):
     station, friday = Station(), 2 * WEEK + 4 * DAY + 14 * HOUR
     times = np.arange(HOUR, friday + 1, HOUR)
     # Two points a working hour, and 75 by now: two hours today, and eight on Monday.
-    levels = [(2 * (worked(time) - worked(friday)) / HOUR + 75) % 95 for time in times]
-    values = station.read(*levels, every=HOUR)
+    levels = [(2 * (worked(time) - worked(friday)) / HOUR + 75) % 95 for time in times.tolist()]
+    station.read(*levels[:-1], every=HOUR)
+    station.clock["synced"] = still_synced
+    values = station.read(levels[-1], every=HOUR)
     assert values["time_to_full_h"] == pytest.approx(2 + 56 + 8, abs=3)
     assert len(json.dumps(station.state)) < 4000
 
