@@ -7,6 +7,7 @@ import numpy as np
 
 from edge.inference.backbones.features import Features
 from edge.inference.network import Floats
+from edge.inference.vectors import unit
 from edge.optics.frame import Pixels
 
 _ZONES = 4
@@ -27,10 +28,6 @@ def look_at(rgb8: Pixels, features: Features) -> Look:
     return Look(unit(features.patches), unit(features.pooled), contrast)
 
 
-def unit(vectors: Floats) -> Floats:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
-
-
 def find_focus(looks: Sequence[Look]) -> Floats:
     """A weight for each patch: the square of its variance over the photos. Needs no labels."""
     # The mean of unit vectors is shorter the more they differ.
@@ -44,7 +41,7 @@ def describe(look: Look, focus: Floats) -> Floats:
     weighted = look.patches * focus[..., None]
     down, across = (_zone_weights(cells) for cells in focus.shape)
     zones = np.tensordot(down, across @ weighted, 1).reshape(_ZONES**2, -1)
-    zones /= np.linalg.norm(zones) + 1e-9
+    zones = unit(zones.ravel()).reshape(zones.shape)
     return np.vstack([unit(weighted.sum(axis=(0, 1))), look.pooled / 2, zones])
 
 

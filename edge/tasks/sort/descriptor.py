@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from edge.inference.backbones.features import Backbone
+from edge.inference.vectors import unit
 from edge.optics.frame import Pixels
-from edge.tasks.fill.descriptor import unit
 from edge.tasks.sort.recognition import Array
 
 # The middles of the bins, in OpenCV's eight-bit L, a and b.
