@@ -14,6 +14,7 @@ from edge.inference.flatbuffer import Array
 from edge.inference.model import Model
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frames, Pixels, first_frame
+from edge.tasks.fill.coverage import find_gaps
 from edge.tasks.fill.descriptor import Look, describe, find_focus, look_at
 from edge.tasks.fill.familiarity import (
     STUDIED_PHOTOS,
@@ -76,7 +77,8 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     distances = [left_out_distances(pooled, folds) for folds in lessons.splits]
     axes = principal_axes(np.asarray(familiarity.known_patches))
     head, left_out = fit_head(lessons, descriptors, axes, distances, old_head)
-    trust = fit_trust(_trials(lessons, left_out, distances))
+    gaps_before = part_of(start, Trust).gaps if (start := fit_options.start_from) else None
+    trust = fit_trust(_trials(lessons, left_out, distances), find_gaps(lessons.labels, gaps_before))
     if suspects := suspect_labels(samples, lessons.labels, left_out[-1]):
         fit_options.show_table("Labels that look wrong", suspects)
     accuracy = score_levels(lessons.labels, [estimate.level_pct for estimate in left_out[0]])

@@ -13,6 +13,7 @@ from edge.inference.flatbuffer import Array
 from edge.inference.model import Model
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frames, Pixels, first_frame
+from edge.tasks.fill.coverage import find_gaps
 from edge.tasks.fill.descriptor import Look, look_at
 from edge.tasks.fill.familiarity import STUDIED_PHOTOS, Familiarity, fit_familiarity
 from edge.tasks.fill.head import Estimate, settle
@@ -69,6 +70,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         )
     tested = trials[: len(test)]
     accuracy = score_levels([t.label for t in tested], [t.found.level_pct for t in tested])
+    gaps = find_gaps([lessons.labels[row] for row in taught])
     return Model(
         task="fill",
         method="finetune",
@@ -77,7 +79,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         parameters={"backbone": name, "epochs": epochs},
         accuracy=accuracy if lessons.independent else {},
         graphs={"network": graph},
-        arrays=arrays_of(familiarity, fit_trust(trials)),
+        arrays=arrays_of(familiarity, fit_trust(trials, gaps)),
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from edge.errors import InputError
 from edge.inference.flatbuffer import Array
-from edge.tasks.fill.levels import Span, level_class, read_label
+from edge.tasks.fill.levels import OVER_THE_RIM, Span, level_class, read_label
 from edge.tasks.folds import grouped_folds
 from edge.tasks.sample import Sample
 
@@ -85,7 +85,7 @@ def _check_teachable(samples: Sequence[Sample], levels: Sequence[float], adaptin
             f"fill needs at least {fewest} photos of a bin, at 2 or more levels, and this set "
             f"has {len(levels)} at {len(set(levels))}; label more photos"
         )
-    if max(levels) <= 1.1:
+    if 0 < max(level for level in levels if level != OVER_THE_RIM.middle) <= 1.1:
         raise samples[0].error("the labels look like fractions; write percentages, 35 for 0.35")
     if len(bands := samples[0].bands) > 1:
         raise samples[0].error(

@@ -15,6 +15,8 @@ MAX_LEVEL_PCT = 110.0
 
 _NUMBER = r"(\d+(?:[.,]\d+)?)\s*%?"
 _PERCENTAGES = re.compile(rf"{_NUMBER}(?:\s*(?:[-\N{{EN DASH}}]|to)\s*{_NUMBER})?")
+# Such as 10-Jan, Nov-20, 01. Okt and 1/10/2027.
+_DATE = re.compile(r"\d+[-. ]+[^\W\d]{3}\.?|[^\W\d]{3}[-. ]+\d+|\d+[-./]\w+[-./]\d+")
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ def read_label(sample: Sample) -> Span | None:
         return _WORDS[word]
     match = _PERCENTAGES.fullmatch(text.lower())
     if not match:
+        if _DATE.fullmatch(text):
+            cure = "a spreadsheet makes a date of a range such as 1-10, so write it as 1 to 10"
         raise sample.error(f"'{text}' is not a fill label; {cure}")
     low, high = (float(end.replace(",", ".")) for end in (match[1], match[2] or match[1]))
     if high > 100:

@@ -1,11 +1,12 @@
 """How far to believe an estimate, judged by how the model did on photos that it had not seen."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from edge.inference.flatbuffer import Array
+from edge.tasks.fill.coverage import taught_share
 from edge.tasks.fill.head import Estimate
 from edge.tasks.fill.levels import Span, level_class
 from edge.tasks.protocol import Measurement
@@ -36,36 +37,49 @@ class Trust:
     trial_no_bin: Array
     trial_right: Array
     trial_clusters: Array | None = None
+    # The stretches of the scale that no label was near, and so no trial.
+    gaps: Array = field(default_factory=lambda: np.zeros((0, 2)))
 
-    def confidence(self, distance: float, no_bin: bool) -> float:
-        """The share of right answers among like trials at about this distance."""
+    def confidence(self, distance: float, level_pct: float | None) -> float:
+        share = self._share_right(distance, no_bin=level_pct is None)
+        # All but a near copy of a taught photo may show a level that was never taught.
+        if level_pct is not None and distance > np.median(self.trial_distances) / 5:
+            share *= taught_share(self.gaps, level_pct)
+        return round(share, 2)
+
+    def _share_right(self, distance: float, no_bin: bool) -> float:
+        """Among like trials at about this distance."""
         clusters = self.trial_clusters
         if clusters is None:
             clusters = np.arange(len(self.trial_right))
         # Photos of a taught stay say nothing of how a new stay will be read.
         in_taught_stay = distance <= self.trial_distances[clusters < 0].max(initial=-1)
         alike = np.flatnonzero((self.trial_no_bin == no_bin) & ((clusters < 0) == in_taught_stay))
-        order = np.abs(self.trial_distances[alike] - distance).argsort()
-        near = alike[order[: max(_FEWEST_TRIALS, len(order) // 5)]]
+        nearest = alike[np.abs(self.trial_distances[alike] - distance).argsort()]
+        # The photos of two or three stays are too few trials, however many photos they are.
+        firsts = np.sort(np.unique(clusters[nearest], return_index=True)[1])
+        enough = firsts[_FEWEST_TRIALS:].min(initial=len(nearest))
+        near = nearest[: max(enough, len(nearest) // 5)]
         clusters = clusters[near]
         shares = [self.trial_right[near][clusters == each].mean() for each in set(clusters)]
         # Laplace's rule: a few trials, all right, are no certainty.
-        return round(float((sum(shares) + 1) / (len(shares) + 2)), 2)
+        return float((sum(shares) + 1) / (len(shares) + 2))
 
     def reading(self, found: Estimate, distance: float, doubt: str | None) -> Measurement:
         values = {"level_pct": found.level_pct, "level_class": level_class(found.level_pct)}
         if doubt or found.bin_unclear:
             return Measurement("uncertain", {**values, "confidence": 0.0}, doubt or "bin_unclear")
-        confidence = self.confidence(distance, no_bin=found.level_pct is None)
+        confidence = self.confidence(distance, found.level_pct)
         return Measurement("ok", {**values, "confidence": confidence})
 
 
-def fit_trust(trials: Iterable[Trial]) -> Trust:
+def fit_trust(trials: Iterable[Trial], gaps: Array) -> Trust:
     rows = [
         (t.distance, t.found.level_pct is None, is_right(t.label, t.found.level_pct), t.cluster)
         for t in trials
     ]
-    return Trust(*map(np.array, zip(*rows, strict=True)))
+    distances, no_bin, right, clusters = map(np.array, zip(*rows, strict=True))
+    return Trust(distances, no_bin, right, clusters, gaps)
 
 
 def is_right(label: Span | None, level: float | None) -> bool:

@@ -4,6 +4,7 @@ import pytest
 
 from edge.errors import InputError
 from edge.tasks.fill import TASK, FillOptions
+from edge.tasks.fill.lessons import read_lessons
 from edge.tasks.fill.levels import CLASSES, Span, level_class, read_label
 from edge.tasks.protocol import Measurement
 from edge.tasks.sample import Sample
@@ -39,10 +40,22 @@ def test_labels_as_people_type_them(text, span):
     assert read_label(labelled(text)) == span
 
 
-@pytest.mark.parametrize("text", ["", "half", "-5", "120", "40-31", "nan", "1e2", "01-Oct"])
+@pytest.mark.parametrize("text", ["", "half", "-5", "120", "40-31", "nan", "1e2"])
 def test_a_wrong_label_names_its_line(text):
     with pytest.raises(InputError, match=r"^labels\.csv, line 7: .*; "):
         read_label(labelled(text))
+
+
+@pytest.mark.parametrize("text", ["10-Jan", "Nov-20", "01. Okt", "1/10/2027"])
+def test_a_range_that_a_spreadsheet_made_a_date_of_is_explained(text):
+    with pytest.raises(InputError, match=r"line 7: .*write it as 1 to 10"):
+        read_label(labelled(text))
+
+
+@pytest.mark.parametrize("top", ["1", "overfilled"])
+def test_fractions_are_not_taught_as_percentages(top):
+    with pytest.raises(InputError, match="look like fractions"):
+        read_lessons([labelled(text) for text in ("0", "0.25", "0.5", "0.75", top)])
 
 
 def test_classes_cover_the_scale():
