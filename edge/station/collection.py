@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import shutil
 from pathlib import Path
 
@@ -20,6 +21,8 @@ MOST_BYTES = 300e6
 _THUMBNAIL = 12, 12
 # In standard deviations of a thumbnail. Less than this is the sensor's noise.
 _SAME = 0.02
+# The table as the station writes it: every label empty.
+_UNTOUCHED = re.compile(rb"file[^\n]*,label,group\r\n([^\n]*,,day-[\d-]+\r\n)*")
 
 
 class Collection:
@@ -41,7 +44,7 @@ class Collection:
         if not self._most_bytes:
             return
         thumbnail = np.concatenate([_thumbnail(frame) for frame in frames.values()])
-        if self._thumbnails is None or self._bands != tuple(frames):
+        if self._thumbnails is None or self._bands != tuple(frames) or not self._folder.exists():
             self._bands = tuple(frames)
             self._thumbnails = self._read_thumbnails()
         kept, stamp = self._thumbnails, round(unix_s * 1000)
@@ -50,19 +53,25 @@ class Collection:
         self._folder.mkdir(parents=True, exist_ok=True)
         if shutil.disk_usage(self._folder).free < self._keep_free:
             return
-        spare = None
+        spare, edited = None, self._table_is_edited()
         if len(kept) >= MOST_SETS or self._bytes() >= self._most_bytes:
             spare = _most_redundant({**kept, stamp: thumbnail})
             # Once somebody has begun to label them, no photo is dropped.
-            if spare == stamp or any(p.name != TO_LABEL for p in self._folder.glob("*.csv")):
+            labelled = edited or any(p.name != TO_LABEL for p in self._folder.glob("*.csv"))
+            if spare == stamp or labelled:
                 return
         self._add(stamp, frames, thumbnail)
         kept[stamp] = thumbnail
         if spare is not None:
             del kept[spare]
-        self._write_table(sorted(kept))
+        if not edited:
+            self._write_table(sorted(kept))
         for path in self._folder.glob(f"*{spare:013}.*") if spare is not None else ():
             path.unlink()
+
+    def _table_is_edited(self) -> bool:
+        table = self._folder / TO_LABEL
+        return table.exists() and not _UNTOUCHED.fullmatch(table.read_bytes())
 
     def _read_thumbnails(self) -> dict[int, Pixels]:
         paths = self._folder.glob(self._thumbnail_name("*"))

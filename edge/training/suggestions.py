@@ -1,6 +1,5 @@
 """Which photos are most worth labelling, and a data set of them."""
 
-import csv
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from edge.optics.photos import list_photos
 from edge.tasks.protocol import Progress, no_progress
 from edge.tasks.sample import Sample
 from edge.training.dataset import find_table, photo_sample, read_dataset, table_samples
+from edge.training.exports import write_csv
 from edge.training.table import is_file_heading, read_table
 
 MOST_PHOTOS = 2000
@@ -102,12 +102,9 @@ def write_set(folder: Path, labelled: Sequence[Entry], chosen: Sequence[Entry]) 
             copy = f"images/{number:04}-{column}{Path(row[heading]).suffix}"
             shutil.copyfile(row[heading], folder / copy)
             row[heading] = copy
-    headings = dict.fromkeys([*filter(_is_path, rows[0]), "label", *(h for r in rows for h in r)])
+    headings = dict.fromkeys([*filter(_is_path, rows[0]), "label"], "")
     table = folder / "labels.csv"
-    with table.open("w", newline="", encoding="utf-8-sig") as file:
-        writer = csv.DictWriter(file, headings)
-        writer.writeheader()
-        writer.writerows(rows)
+    write_csv(table, [headings | row for row in rows])
     return table
 
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import cv2
 import pytest
@@ -37,6 +38,14 @@ def test_two_rounds_cover_every_level_and_make_one_set(perch, photos, tmp_path):
     samples = read_dataset(tmp_path / "b")
     assert [sample.cells.get("label") for sample in samples] == ["50", "50", None]
     assert all(sample.read_frames() for sample in samples)
+
+
+def test_a_label_is_no_formula_in_the_new_table(perch, photos, tmp_path):
+    (tmp_path / "set" / "=1+1").mkdir(parents=True)
+    shutil.copy(photos / "0-0.jpg", tmp_path / "set" / "=1+1")
+    flags = "--count", 1, "--labelled", tmp_path / "set", "--out", tmp_path / "new"
+    assert perch("label", "suggest", photos, "--backbone", "demo", *flags).returncode == 0
+    assert ".jpg,'=1+1" in (tmp_path / "new" / "labels.csv").read_text()
 
 
 def test_a_folder_that_is_in_use_is_not_written_to(perch, photos):

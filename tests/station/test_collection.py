@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -51,6 +53,24 @@ def test_nothing_is_dropped_once_labelling_has_begun(tmp_path):
             photos = set(tmp_path.glob("*.jpg"))
         kept.offer(bin_at(level), level)
     assert set(tmp_path.glob("*.jpg")) == photos
+
+
+def test_labels_typed_into_the_stations_own_table_are_kept(tmp_path):
+    kept, table = Collection(tmp_path, STORAGE), tmp_path / TO_LABEL
+    for level in range(100):
+        if level == 5:
+            table.write_bytes(typed := table.read_bytes().replace(b",,", b",50,", 1))
+            taught = levels(tmp_path)
+        kept.offer(bin_at(level), level)
+    assert (table.read_bytes(), levels(tmp_path)) == (typed, taught)
+
+
+def test_a_folder_that_was_deleted_begins_anew(tmp_path):
+    kept = Collection(tmp_path / "kept", STORAGE)
+    kept.offer(bin_at(50), 0)
+    shutil.rmtree(tmp_path / "kept")
+    kept.offer(bin_at(50), 1)
+    assert levels(tmp_path / "kept") == [50]
 
 
 def test_every_band_is_kept_at_its_depth(tmp_path):
