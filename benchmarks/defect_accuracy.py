@@ -49,9 +49,8 @@ def ten_a_class(samples: Samples) -> Samples:
 
 
 def each_kind_untaught(taught: Samples, unseen: Samples) -> list[Split]:
-    few = ten_a_class(taught)
     return [
-        ([s for s in few if read_label(s) != kind], [s for s in unseen if read_label(s) == kind])
+        ([s for s in taught if read_label(s) != kind], [s for s in unseen if read_label(s) == kind])
         for kind in read_lessons(taught)[0]
         if kind != OK
     ]
@@ -98,7 +97,8 @@ def few_tiles() -> None:
 def hard_tiles() -> None:
     parts = thinned(splits("tiles"), lambda some: [replace(s, read_mask=None) for s in some])
     report("tiles, no masks", parts[:1])
-    report("tiles, a kind never taught", each_kind_untaught(*splits("tiles")[0]))
+    taught, unseen = splits("tiles")[0]
+    report("tiles, a kind never taught", each_kind_untaught(ten_a_class(taught), unseen))
 
 
 def plants() -> None:

@@ -10,6 +10,9 @@ from edge.tasks.protocol import FitOptions
 Mix = tuple[str, ...]
 Metrics = dict[str, float]
 
+# Late fusion loses nothing of any band, so early fusion must beat it by more than chance.
+_EARLY_LEAD = 0.02
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -44,8 +47,10 @@ def choose(
     trials = {choice: try_out(choice) for choice in all_choices(bands)}
     asked = (fit_options.fusion, None) if fit_options.fusion else ("late", "early", None)
     whole = [choice for choice in trials if choice.bands == bands and choice.fusion in asked]
-    best = max(whole, key=lambda choice: trials[choice].get("balanced_accuracy", 0))
-    if len(trials) > 1 and trials[best]:
+    best = max(
+        whole, key=lambda c: trials[c]["balanced_accuracy"] - _EARLY_LEAD * (c.fusion == "early")
+    )
+    if len(trials) > 1:
         fit_options.show_table("Bands and fusions, on groups left out", _rows(trials, best))
     return best, trials[best]
 

@@ -11,8 +11,16 @@ from edge.tasks.defect.distances import nearest
 from edge.tasks.defect.labels import UNKNOWN
 
 _MOST_EXAMPLES = 600
-# The limit, as a multiple of what all but a fiftieth of the samples left out stay under.
-_SLACK = 1.75
+_LEAST_SLACK = 0.15
+_LEAST_LIMIT = 0.02
+
+
+@dataclass(frozen=True)
+class Temper:
+    # In units of the points' total variance.
+    penalty: float
+    # Strangers begin beyond the rare taught sample, by this share of its lead over the usual one.
+    slack: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,24 +64,23 @@ def try_namer(
     kinds: Array,
     classes: int,
     folds: Sequence[Array],
-    penalty: float,
+    temper: Temper,
 ) -> Trial:
     """`scale` weighs the descriptors' columns. A row that no fold could try scores nothing."""
     scores, strangeness = np.zeros((len(kinds), classes)), np.zeros(len(kinds))
     tried = np.zeros(len(kinds), bool)
     for fold in folds:
         if fold.any() and not fold.all():
-            others = fit_namer(descriptors[~fold], scale, kinds[~fold], classes, penalty)
+            others = fit_namer(descriptors[~fold], scale, kinds[~fold], classes, temper.penalty)
             scores[fold], strangeness[fold] = others.assess(descriptors[fold])
             tried |= fold
-    namer = fit_namer(descriptors, scale, kinds, classes, penalty)
+    namer = fit_namer(descriptors, scale, kinds, classes, temper.penalty)
     if not tried.any():
         return Trial(namer, scores, strangeness)
+    usual, rare = np.percentile(strangeness[tried], [50, 98])
     # A floor, for sets of near copies.
-    usual = max(
-        np.percentile(strangeness[tried], 98), 0.01 * np.square(namer.examples).sum(1).mean()
-    )
-    limit = np.asarray(_SLACK * usual + 1e-9)
+    least = _LEAST_LIMIT * np.square(namer.examples).sum(axis=1).mean() + 1e-9
+    limit = np.asarray(max(rare + max(temper.slack * (rare - usual), _LEAST_SLACK * rare), least))
     sharpness = np.asarray(best_sharpness(scores[tried], kinds[tried]))
     return Trial(replace(namer, sharpness=sharpness, limit=limit), scores, strangeness / limit)
 
@@ -81,7 +88,6 @@ def try_namer(
 def fit_namer(
     descriptors: Array, scale: Array, kinds: Array, classes: int, penalty: float
 ) -> Namer:
-    """`penalty` is in units of the points' total variance."""
     from sklearn.linear_model import Ridge
 
     centre = descriptors.mean(axis=0)

@@ -15,13 +15,14 @@ from edge.tasks.defect.fusion import Mix
 from edge.tasks.defect.labels import OK, UNKNOWN
 from edge.tasks.defect.limits import fit_limits
 from edge.tasks.defect.looks import Looks
-from edge.tasks.defect.namer import Namer, fit_namer, try_namer
+from edge.tasks.defect.namer import Namer, Temper, fit_namer, try_namer
 from edge.tasks.defect.novelty import CELLS_TO_LEARN, Normal, centred, fit_normal
 from edge.tasks.defect.spotter import Marks, Spotter, fit_spotter, marks_of
 
 # With no mask, the defect is taken to be where novelty is within this factor of its peak.
 _GUESSED_SHARE = 0.75
-_SPOT_PENALTY = 2
+# Spots of all kinds have much in common, so a stranger among them is never far off.
+_SPOTS = Temper(penalty=2, slack=0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,11 +140,11 @@ def _namer(
     scale, classes = np.ones(spots.shape[1], np.float32), len(lessons.names)
     folds = [fold[rows] for fold in lessons.folds]
     kinds = lessons.kinds[rows]
-    namer = try_namer(spots, scale, kinds, classes, folds, _SPOT_PENALTY).namer
+    namer = try_namer(spots, scale, kinds, classes, folds, _SPOTS).namer
     names = [UNKNOWN] * len(hottest)
     for fold, left_out in zip(lessons.folds, folds, strict=True):
         if not left_out.all():
-            others = fit_namer(spots[~left_out], scale, kinds[~left_out], classes, _SPOT_PENALTY)
+            others = fit_namer(spots[~left_out], scale, kinds[~left_out], classes, _SPOTS.penalty)
             assessed = replace(others, limit=namer.limit).assess(hottest[fold])
             for row, scores, strange in zip(np.flatnonzero(fold), *assessed, strict=True):
                 names[row], _ = namer.name(scores, strange, lessons.names)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge.inference.flatbuffer import Array
-from edge.tasks.defect.namer import Namer, Trial, try_namer
+from edge.tasks.defect.namer import Namer, Temper, Trial, try_namer
 from edge.tasks.defect.scoring import balanced_accuracy
 
-_PENALTY = 0.1
+_TEMPER = Temper(penalty=0.1, slack=1.25)
 # How strongly the better bands are favoured: from not at all, to all but alone.
 _FAVOURS = (0, 2, 5, 40)
 
@@ -20,7 +20,7 @@ def try_whole(
     deviations = [each.std(axis=0) for each in summaries]
     scales = [1 / (each + 0.01 * each.mean() + 1e-9) for each in deviations]
     alone = [
-        try_namer(*pair, kinds, classes, folds, _PENALTY)
+        try_namer(*pair, kinds, classes, folds, _TEMPER)
         for pair in zip(summaries, scales, strict=True)
     ]
     if len(alone) == 1:
@@ -34,7 +34,7 @@ def try_whole(
         scale = np.concatenate(
             [s * share**0.5 for s, share in zip(scales, shares.tolist(), strict=True)]
         )
-        return try_namer(np.hstack(summaries), scale, kinds, classes, folds, _PENALTY)
+        return try_namer(np.hstack(summaries), scale, kinds, classes, folds, _TEMPER)
 
     return max(
         map(weighed, _FAVOURS),
