@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import psutil
 
+from edge.optics.frame import Pixels
 from edge.optics.photos import list_photos
 from tests.conftest import PERCH, PUBLIC_PHOTOS
 from tests.rigs.broker import Broker, wait_until
@@ -21,6 +22,13 @@ FRAME_SIZE = (1600, 1200)
 STARTS = 5
 IDLE_S = 60
 BUSY_READINGS = 30
+
+
+def as_frame(photo: Path) -> Pixels:
+    """Mirrored up to size: an enlarged photo would be refused as blurred, and never measured."""
+    pixels = cv2.imread(photo)
+    width, height = FRAME_SIZE
+    return cv2.copyMakeBorder(pixels, 0, height, 0, width, cv2.BORDER_REFLECT)[:height, :width]
 
 
 def measure(folder: Path, stations: dict[str, str], broker_url: str) -> None:
@@ -41,6 +49,7 @@ def measure(folder: Path, stations: dict[str, str], broker_url: str) -> None:
         status = Path(f"/proc/{daemon.pid}/status").read_text()
         peak_mb = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
         has_numba = "llvmlite" in Path(f"/proc/{daemon.pid}/maps").read_text()
+    assert not stored(folder, status="invalid"), "a refused frame costs less than a measured one"
 
     starts, stops = [], []
     for start in range(STARTS):
@@ -67,7 +76,7 @@ def main() -> None:
         train = [PERCH, "train", "fill", SKIPS, "--out", folder / "skips.perch"]
         subprocess.run(train, check=True, stdout=subprocess.DEVNULL)
         photos = list_photos(SKIPS)[:5] + list_photos(PUBLIC_PHOTOS / "size/conveyor-rock")[:5]
-        save_photos(folder / "frames", [cv2.resize(cv2.imread(p), FRAME_SIZE) for p in photos])
+        save_photos(folder / "frames", [as_frame(photo) for photo in photos])
         print("| Stations | First reading | Idle | Peak memory | Loads numba | SIGTERM |")
         print("|---|---|---|---|---|---|")
         measure(folder / "one", {"fill": FILL}, broker.url)

@@ -16,6 +16,8 @@ MAX_BYTES = 20_000_000
 _MOST_TITLE_ROWS = 20
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
 _NUMBERS = re.compile(r"[\d\s,.%–-]+")  # noqa: RUF001
+# What keeps a spreadsheet from running a cell of our own tables as a formula.
+_TEXT_MARK = re.compile(r"^'(?=[=+@-])")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 
@@ -76,7 +78,7 @@ def _row(where: str, headings: list[str], cells: list[str]) -> Row:
             f"{where}: has more cells than the header; write decimals with a point, "
             "and put quotes round a name that holds a comma"
         )
-    pairs = zip(headings, map(str.strip, cells), strict=False)
+    pairs = zip(headings, (_TEXT_MARK.sub("", cell.strip()) for cell in cells), strict=False)
     return Row(where, {heading: cell for heading, cell in pairs if heading and cell})
 
 

@@ -62,6 +62,10 @@ def test_a_table_that_cannot_be_trusted_says_why(read, saved, expected):
         content(read(saved))
 
 
+def test_a_label_that_was_guarded_against_spreadsheets_comes_back_unchanged(read):
+    assert read("file,label\nimages/000.png,'=1+1\n")[0].cells == {"label": "=1+1"}
+
+
 def test_another_encoding_is_named(read):
     with pytest.raises(InputError, match="CSV UTF-8"):
         read(CLEAN.replace(",a", ",größe"), "cp1252")
