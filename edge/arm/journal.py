@@ -13,6 +13,8 @@ from edge.store.store import Store
 # No station's name has a colon.
 _KEY = ":arm"
 _VERSION = 1
+# A stopped service's last commit can outlast its stop, and the next one must read what it wrote.
+_HANDOVER = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Step:
     # The device's boot and uptime when the part was seen, or the fault cleared.
     boot: str
     since_s: float
-    # The controller that is to run it; None where any will do.
+    # The controller that is to run it; None for a CLEAR, until one answers.
     arm_boot: str | None = None
     # None once the pick's outcome is recorded.
     pick: Pick | None = None
@@ -51,15 +53,17 @@ class Journal:
         self._stopping = stopping
         self._store = store
         self._station = station
-        self.intent = _parse(store.state(_KEY))
+        with _HANDOVER:
+            self.intent = _parse(store.state(_KEY))
 
     def write(self, *events: tuple[str, Values], **changes: Any) -> None:
         """Commit the events and the changed intent together. Raises PerchError."""
-        if self._stopping.is_set():
-            raise PerchError("the journal belongs to the next service")
         intent, now = replace(self.intent, **changes), clock.now()
         entries = [Event(self._station, now, name, values) for name, values in events]
-        self._store.commit(entries, state=(_KEY, {"version": _VERSION, **asdict(intent)}))
+        with _HANDOVER:
+            if self._stopping.is_set():
+                raise PerchError("the journal belongs to the next service")
+            self._store.commit(entries, state=(_KEY, {"version": _VERSION, **asdict(intent)}))
         self.intent = intent
 
 

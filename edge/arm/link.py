@@ -46,8 +46,8 @@ class Link:
         """Write a command once, and return the arm's reason if it refuses. Raises LinkError."""
         self._write(verb, command_id, ticket, *(f"{number:.1f}" for number in numbers))
         match self._hear(command_id, lambda words: words[0] in ("ACK", "NAK", "END")):
-            case ["NAK", _, reason]:
-                return reason
+            case ["NAK", _, *reason]:
+                return "_".join(reason) or "command"
             case ["ACK", _]:
                 self.await_end(command_id)
         return None

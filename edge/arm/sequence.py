@@ -40,18 +40,26 @@ class Sequence:
     def advance(self, step: Step, arm: ArmState) -> None:
         """`arm` is the newest answer, so a command that it has not taken can no longer arrive."""
         taken = arm.last_id == step.id
-        if step.arm_boot not in (None, arm.boot):
+        too_late = not taken and step.age_s() > self._settings.max_age
+        if step.arm_boot is None:
+            self._journal.write(step=replace(step, arm_boot=arm.boot))
+        elif step.arm_boot != arm.boot:
             self.fail("arm_restarted")
         elif arm.fault and (taken or step.verb != "CLEAR"):
             self.fail(arm.fault)
         elif taken and arm.result != "busy":
             self._follow(step, arm)
-        elif not taken and step.verb == "PICK" and step.age_s() > self._settings.max_age:
+        elif too_late and step.verb == "PICK":
             self._journal.write(*_ended(step, "stale"), step=None)
-        elif self.is_overdue(step):
+        # Whoever cleared the fault may have seen nothing move, and gone back to the arm.
+        elif (too_late and step.verb == "CLEAR") or self.is_overdue(step):
             self.fail("timeout")
         elif arm.result == "busy":
             self._link.await_end(arm.last_id)
+        elif step.verb == "PICK" and arm.holding:
+            self.fail("already_holding")
+        elif step.verb == "PLACE" and not arm.holding:
+            self.fail("dropped")
         else:
             self._send(step, arm)
 
@@ -84,7 +92,7 @@ class Sequence:
 
     def _follow(self, step: Step, arm: ArmState) -> None:
         def then(verb: str, pick: Pick | None = None) -> Step:
-            return replace(step, verb=verb, id=token(), arm_boot=arm.boot, pick=pick)
+            return replace(step, verb=verb, id=token(), pick=pick)
 
         journal = self._journal
         if step.verb == "PICK" and arm.result == "done":

@@ -133,8 +133,8 @@ class ArmService:
             self._refusal = planned
             return None
         self._refusal = None
-        # The trays' next reading will tell.
-        if planned is None or (planned.rejected == "place_not_in_view" and trays is None):
+        # Until the trays are seen, a part may lie in one already, or be one.
+        if planned is None or (settings.trays and trays is None):
             return None
         return planned, reading
 

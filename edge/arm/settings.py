@@ -25,7 +25,7 @@ Point = tuple[Millimetres, Millimetres]
 
 def _check_port(port: str) -> str:
     url = urlsplit(port)
-    if not port.startswith("/") and not (url.scheme == "tcp" and url.hostname and url.port):
+    if not port.startswith("/") and not (port.startswith("tcp://") and url.hostname and url.port):
         raise ValueError(f"'{port}' is no port; write a path, as /dev/rfcomm0, or tcp://HOST:PORT")
     return port
 

@@ -3,6 +3,7 @@
 import time
 from contextlib import closing
 from dataclasses import replace
+from threading import Event
 
 import pytest
 
@@ -49,6 +50,11 @@ class Bench:
         moment = moment or clock.now()
         self.store.commit([Reading("table", moment, "sort", None, None, "ok", None, values)])
         return moment
+
+    def see_tray(self, at):
+        x, y = at[0] - TABLE_ORIGIN[0], TABLE_ORIGIN[1] - at[1]
+        values = {"parts": [{"label": "gear-tray", "confidence": 1, "x_mm": x, "y_mm": y}]}
+        self.store.commit([Reading("shelf", clock.now(), "sort", None, None, "ok", None, values)])
 
     def lose(self, start):
         """Returns the list that the lost lines go on."""
@@ -153,6 +159,86 @@ def test_after_a_fault_nothing_moves_until_it_is_cleared(bench, monkeypatch, rea
     assert [move.into for move in bench.cell.moves] == ["reject"]
     with pytest.raises(InputError, match="no fault"):
         bench.service.obey({"command": "clear_arm"})
+
+
+def test_a_part_that_is_dropped_is_not_recorded_as_placed(bench):
+    hold_a_part(bench)
+    bench.cell.held = None
+    bench.start()
+    bench.rest(1)
+    assert (bench.status()["fault"], bench.verbs()) == ("dropped", ["PICK"])
+    assert bench.events("pick_ended", "outcome") == ["fault"]
+
+
+def test_no_pick_is_sent_to_a_full_gripper(bench):
+    bench.cell.held = Thing("bolt", (0, 0), 0)
+    bench.start()
+    bench.see()
+    assert wait_for(lambda: bench.status()["fault"]) == "already_holding"
+
+
+def clear_a_jam(bench, lose, **changes):
+    bench.arm.jam()
+    bench.start(**changes)
+    wait_for(lambda: bench.status()["fault"])
+    lost = bench.lose(lose)
+    bench.service.obey({"command": "clear_arm"})
+    return lost
+
+
+def test_a_clear_that_cannot_be_delivered_in_time_moves_nothing_later(bench):
+    clear_a_jam(bench, b"CLEAR", max_age="200ms", pick_timeout="1h")
+    assert wait_for(lambda: bench.status()["fault"]) == "timeout"
+    bench.two_more_asks()
+    assert bench.verbs() == []
+
+
+def test_a_clear_is_not_sent_again_to_a_controller_that_restarted(bench):
+    lost = clear_a_jam(bench, b"CLEAR")
+    wait_for(lambda: lost)
+    bench.service.stop()
+    bench.arm.restart()
+    bench.cable.loses = lambda line: False
+    bench.start()
+    bench.rest(0)
+    assert (bench.status()["fault"], bench.verbs()) == ("arm_restarted", [])
+
+
+def test_a_fault_that_is_being_committed_survives_a_reload(bench, monkeypatch):
+    bench.start()
+    commit, committing, next_started = bench.store.commit, Event(), Event()
+
+    def slowly(*arguments, **keywords):
+        committing.set()
+        next_started.wait(0.6)
+        return commit(*arguments, **keywords)
+
+    monkeypatch.setattr(bench.store, "commit", slowly)
+    bench.arm.jam()
+    wait_for(committing.is_set)
+    monkeypatch.setattr(bench.store, "commit", commit)
+    bench.arm.restart()
+    bench.start()
+    next_started.set()
+    assert bench.status()["fault"] == "jammed"
+
+
+def test_a_part_in_a_tray_is_left_alone_even_before_the_trays_are_seen(bench):
+    bench.start(trays={"station": "shelf", "origin_mm": TABLE_ORIGIN})
+    bench.see()
+    bench.two_more_asks()
+    bench.see_tray(at=(0, 280))
+    bench.two_more_asks()
+    assert bench.verbs() == []
+    bench.see_tray(at=(100, 200))
+    bench.rest(3)
+
+
+def test_a_refusal_in_several_words_is_a_fault(bench, monkeypatch):
+    monkeypatch.setattr(bench.arm, "_take", lambda *command: "door open")
+    bench.start()
+    bench.see()
+    assert wait_for(lambda: bench.status()["fault"]) == "refused_door_open"
 
 
 def test_three_misses_are_a_fault(bench):
