@@ -100,6 +100,9 @@ def main() -> None:
         ]
         report(f"{name}, groups left out", method, rounds)
 
+    if method.NEEDS_MODEL:
+        # It learns from masks, and the sand has none.
+        return
     finest, *inner, coarsest = dict.fromkeys(map(group_of, sand))
     report("sieved-sand, an inner fraction left out", method, leaving_out(sand, inner))
     report("sieved-sand, an outer fraction left out", method, leaving_out(sand, [finest, coarsest]))

@@ -79,7 +79,8 @@ def cut_blobs(enhanced: Pixels) -> Blobs:
     for level in _LEVELS:
         above = (opened > level).view(np.uint8)
         for contour in cv2.findContours(above, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-            if cv2.contourArea(contour) >= _LEAST_AREA:
+            # At a low level, all particles run together into a blob as neat as the frame.
+            if _LEAST_AREA <= cv2.contourArea(contour) < enhanced.size / 2:
                 contours.append(contour)
                 traits.append((*_shape(contour), level / 255, (level / 255) ** 2))
     return Blobs(enhanced.shape, contours, np.array(traits, np.float32).reshape(-1, _TRAITS))

@@ -72,10 +72,10 @@ class Calibration:
         corrected[anchor::-1] = np.minimum.accumulate(corrected[anchor::-1])
         return corrected
 
-    def covers(self, curve: Curve, reach: tuple[float, float]) -> bool:
-        """`reach` is how far below and above the fitted sizes, as factors, a line is trusted."""
+    def covers(self, curve: Curve, reach: float) -> bool:
+        """`reach` is how far beyond the fitted sizes, as a factor, a line is trusted."""
         percent, _, _, least, most = self._middle_line[:5]
-        return bool(np.exp(least) / reach[0] <= curve[int(percent)] <= np.exp(most) * reach[1])
+        return bool(np.exp(least) / reach <= curve[int(percent)] <= np.exp(most) * reach)
 
     @property
     def _middle_line(self) -> Array:

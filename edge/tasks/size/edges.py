@@ -20,7 +20,7 @@ NEEDS_MODEL = False
 USES_FLAGS = ("features",)
 
 # Outlines grow nearly in step with the particles, so a calibration holds beyond its samples.
-_REACH = 1.25, 2.0
+_REACH = 1.5
 
 
 def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:

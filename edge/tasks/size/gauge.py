@@ -28,12 +28,14 @@ from edge.tasks.size.particles import Particles, Sizing
 _DARK_LEVEL = 16
 _GLARE_LEVEL = 250
 # So few particles on so little of the frame are crumbs on a bare belt.
-_CRUMBS, _CRUMB_COVER = 4, 0.002
+_CRUMBS, _CRUMB_COVER = 4, 0.003
 # A particle with this share of the material is a lump, and says nothing of the rest.
 _LUMP = 0.15
 _NORMAL_95 = 1.96
 # Photos of one sample scatter by about this factor.
-_AS_FITTED = 1.1, 1.1
+_AS_FITTED = 1.1
+# Grains under this many times the smallest size resolved do not shrink in step with their outlines.
+_WELL_RESOLVED = 3
 _SIZES = (
     *(f"d{percent}_mm" for percent in REPORTED),
     *("passing_pct", "d50_low_mm", "d50_high_mm", "top_size_mm", "rr_size_mm", "rr_uniformity"),
@@ -57,14 +59,14 @@ def reading_model() -> Iterator[None]:
 
 
 class Gauge:
-    """`reach` is how far below and above the fitted sizes, as factors, the method stays true."""
+    """`reach` is how far beyond the fitted sizes, as a factor, the method stays true."""
 
     def __init__(
         self,
         outline: Callable[[Frame], Particles],
         model: Model | None,
         options: SizeOptions,
-        reach: tuple[float, float],
+        reach: float,
     ) -> None:
         self._outline, self._model, self._reach = outline, model, reach
         self._sieves_mm = options.sieves_mm
@@ -94,12 +96,9 @@ class Gauge:
         empty = crumbs or not particles.count
         if empty and highlight > _GLARE_LEVEL:
             return Measurement("invalid", reason="overexposed")
-        curve_mm, sizes, doubt, mm_per_px = (
-            None,
-            dict.fromkeys(_SIZES),
-            particles.doubt,
-            frame.mm_per_px,
-        )
+        curve_mm, sizes, mm_per_px = None, dict.fromkeys(_SIZES), frame.mm_per_px
+        # With no particles, the frame holds belt or else fines.
+        doubt = "too_fine" if particles.belt is not None and particles.belt < 0.5 else None
         if not empty:
             seen = particles.curve(self._fitted_basis, self._whole)
             fitted = self._calibrated(seen, frame) * scale
@@ -156,14 +155,15 @@ class Gauge:
         if self._calibration.covers(seen, _AS_FITTED):
             # The fit has shown how grains as fine as these are to be read.
             return None if particles.doubt == "too_fine" else particles.doubt
-        if particles.doubt or self._calibration.covers(seen, self._reach):
+        reach = self._reach if seen[50] > _WELL_RESOLVED * particles.floor_px else _AS_FITTED
+        if particles.doubt or self._calibration.covers(seen, reach):
             return particles.doubt
         weights = particles.weights(self._fitted_basis, self._whole)
         rest = weights < _LUMP * weights.sum()
         if not rest[particles.chosen].any():
             return None
         curve = weighted_curve(particles.diameters(self._whole)[rest], weights[rest])
-        return None if self._calibration.covers(curve, self._reach) else "out_of_range"
+        return None if self._calibration.covers(curve, reach) else "out_of_range"
 
 
 def _highlight(frame: Frame) -> float:

@@ -23,6 +23,7 @@ _MARGIN_PX = 16
 # The network halves its input four times.
 _STRIDE_PX = 16
 _COARSEST_PX = 56
+_FEWEST_SCALES = 4
 _NETWORKS = 2
 # A frame this small is enlarged first, which costs little and finds smaller grains.
 _FEW_PIXELS = 150_000
@@ -47,11 +48,11 @@ def mark_scales(rgb: Pixels) -> list[Scale]:
     """The photo at its own size, then halved again and again."""
     enlarged = rgb.size / 3 < _FEW_PIXELS
     photos = [rgb]
-    while min(photos[-1].shape[:2]) >= 2 * _COARSEST_PX:
+    while min(photos[-1].shape[:2]) >= 2 * _COARSEST_PX or len(photos) < _FEWEST_SCALES:
         photos.append(shrink(photos[-1], *_halved(photos[-1])))
     if enlarged:
         photos.insert(0, cv2.resize(rgb, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC))
-    if len(photos) == 1 or rgb.size / 3 < _MANY_PIXELS:
+    if rgb.size / 3 < _MANY_PIXELS:
         marks = _mark(photos)
     else:
         # The photo's own size takes three quarters of the time, and coarse material needs none.

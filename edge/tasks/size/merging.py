@@ -22,6 +22,7 @@ _SHARPNESS = 3.0
 _BAR = 0.14
 # An outline of this chance is a particle even where the finest scale sees fines or belt on it.
 _SURE = 0.5
+_SURELY_BELT = 170
 _LEAST_SHARE, _CHOSEN_SHARE = 0.02, 0.45
 # Outlines on one spot whose areas differ by less than this factor are of one particle.
 _ALIKE = 1.6
@@ -30,15 +31,17 @@ _FLOOR = 3.0
 
 
 def merge(levels: Sequence[Candidates], logits: Sequence[Floats], belt: Pixels) -> Particles:
-    """`levels` run from fine to coarse. `belt` is where a gap would be belt, and not fines."""
+    """`levels` run from fine to coarse. `belt` is over 127 where a gap is belt, not fines."""
     merits = [chance(logit) ** _SHARPNESS for logit in logits]
     total: Pixels = np.zeros(levels[-1].labels.shape, np.float32)
     for level, merit in zip(levels[::-1], merits[::-1], strict=True):
         own = _by_label(level, merit.astype(np.float32)).take(level.labels)
         total = cv2.resize(total, own.shape[::-1]) + own
     gaps = levels[0].ground & (total < _SURE**_SHARPNESS)
-    plain = cv2.resize(belt, gaps.shape[::-1]) > 127
-    bare = plain & (gaps | (total < _BAR**_SHARPNESS))
+    belt = cv2.resize(belt, gaps.shape[::-1])
+    plain = belt > 127
+    # The finest scale can take a wide, smooth stretch of belt for the inside of a lump.
+    bare = plain & gaps | (belt > _SURELY_BELT) & (total < _BAR**_SHARPNESS)
 
     parts = []
     for level, merit in zip(levels, merits, strict=True):

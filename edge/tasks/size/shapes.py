@@ -31,9 +31,9 @@ USES_FLAGS = ("features",)
 _WORKING_PX = 28
 _PIXELS_A_FIT = 40_000
 # How likely a blob must be to count; a fit chooses among these.
-_BARS = 0.2, 0.1, 0.35
+_BARS = 0.1, 0.04, 0.2
 _FLOOR_PX = 5.0
-_REACH = 1.1, 1.1
+_REACH = 1.1
 
 
 def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
@@ -94,7 +94,10 @@ class _Cutter:
         pixels = _regress(traits, inside, units=0)
         found = [_cut(pixels, photo) for photo in photos]
         right = [blobs.rightness(mask) for blobs, mask in zip(found, masks, strict=True)]
-        return cls(pixels, _regress([blobs.traits for blobs in found], right, units=6))
+        traits = [blobs.traits for blobs in found]
+        # One large blob that is wrong spoils a curve, so blobs weigh by their area.
+        areas = np.exp(np.vstack(traits)[:, 0])
+        return cls(pixels, _regress(traits, right, units=6, weights=areas**0.75))
 
     def particles(self, blobs: Blobs, bar: float, step: float) -> Particles:
         labels = blobs.paint(chance(self.shapes.logits(blobs.traits)) - bar)
@@ -103,11 +106,12 @@ class _Cutter:
         return particles_of(labels, kept, _FLOOR_PX * step, step)
 
 
-def _regress(traits: Sequence[Floats], right: Sequence[Pixels], units: int) -> Judge:
+def _regress(
+    traits: Sequence[Floats], right: Sequence[Pixels], units: int, weights: Floats | None = None
+) -> Judge:
     wanted = np.concatenate(right).astype(np.float32)
-    return Judge.fit(
-        np.vstack(traits), wanted, np.ones(len(wanted)), units=units, decay=1, rounds=60
-    )
+    weights = np.ones(len(wanted)) if weights is None else weights
+    return Judge.fit(np.vstack(traits), wanted, weights, units=units, decay=1, rounds=60)
 
 
 def _cut(pixels: Judge, photo: Pixels) -> Blobs:

@@ -17,6 +17,10 @@ from edge.tasks.size.particles import Floats, Labels, Particles
 from edge.tasks.size.regions import sum_planes
 
 _BELT_LOGIT = -5.0
+# The coarsest scale that is asked whether a gap is belt.
+_BELT_STEP = 8
+# Taken off the logit of an outline in the midst of bare belt, where a faint one is a stain.
+_STAIN = 2.0
 # Taken off the logits at each coarser scale: between equals, the finer outline is the truer.
 _TILT = 0.75
 # A d50 under this many times the smallest size resolved reads too coarse.
@@ -29,17 +33,21 @@ class Survey:
     """`levels` run from the finest scale to the coarsest."""
 
     levels: Sequence[Candidates]
-    # Where a gap between particles would be belt, and not fines.
+    # Over 127 where a gap between particles would be belt, and not fines.
     belt: Pixels
     colours: Pixels
 
     @cached_property
     def logits(self) -> list[Floats]:
         """The shipped judge's."""
-        return [
-            np.where(level.is_belt, _BELT_LOGIT, _judge().logits(level.traits) - _TILT * index)
-            for index, level in enumerate(self.levels)
-        ]
+        logits = []
+        for index, level in enumerate(self.levels):
+            x, y = level.regions.centres[level.numbers].astype(int).T
+            belt = cv2.resize(self.belt, level.labels.shape[::-1])[y, x]
+            doubts = _TILT * index + np.interp(belt, (150, 220), (0, _STAIN))
+            logit = _judge().logits(level.traits) - doubts
+            logits.append(np.where(level.is_belt, _BELT_LOGIT, logit))
+        return logits
 
     @cached_property
     def site_traits(self) -> list[Floats]:
@@ -59,10 +67,7 @@ class Survey:
         if site:
             logits = [a + site.logits(b) for a, b in zip(logits, self.site_traits, strict=True)]
         found = merge(self.levels, logits, self.belt)
-        if found.count:
-            too_fine = found.curve("area")[50] < _TOO_FINE * found.floor_px
-        else:
-            too_fine = (found.belt or 0) < 0.5
+        too_fine = found.count and found.curve("area")[50] < _TOO_FINE * found.floor_px
         return replace(found, doubt="too_fine" if too_fine else None)
 
     def lesson(self, mask: Pixels) -> tuple[Labels, Floats, Floats]:
@@ -82,9 +87,15 @@ class Survey:
 def survey(frame: Frame) -> Survey:
     rgb = frame.rgb8()
     scales = mark_scales(rgb)
-    marks = scales[min(1, len(scales) - 1)].marks
-    belt = cv2.compare(cv2.blur(marks[BELT], (9, 9)), cv2.blur(marks[FINES], (9, 9)), cv2.CMP_GE)
-    return Survey(find_candidates(scales), belt, cv2.resize(rgb, belt.shape[::-1]))
+    size = scales[1].marks.shape[:0:-1]
+    # Fine scales take a dark belt's noise for fines, and coarse ones the gaps between particles.
+    leanings = [
+        cv2.resize(cv2.addWeighted(scale.marks[BELT], 0.5, scale.marks[FINES], -0.5, 128), size)
+        for scale in scales
+        if scale.step <= _BELT_STEP
+    ]
+    belt = np.max(leanings, axis=0)
+    return Survey(find_candidates(scales), belt, cv2.resize(rgb, size))
 
 
 @cache

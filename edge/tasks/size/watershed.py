@@ -34,7 +34,7 @@ _FLOOR_PX = 7.0
 _FEWEST_PARTICLES = 20
 _LEAST_COVER = 0.5
 # Its regions do not grow in step with the particles, so its lines hold only where fitted.
-_REACH = 1.1, 1.1
+_REACH = 1.1
 
 
 def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:

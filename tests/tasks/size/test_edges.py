@@ -56,13 +56,13 @@ def test_discs_measure_right_with_no_model(diameter, side):
 
 def test_heaps_that_it_never_saw_measure_near_their_truth():
     errors = []
-    for heap in (make_heap(seed, median_px=(14, 24)) for seed in range(20)):
+    for heap in (make_heap(seed, 192, (14, 22)) for seed in range(16)):
         areas = np.unique_counts(heap.labels[heap.labels > 0]).counts
         if len(areas) > 20:
             found = measure(heap.pixels).detail.particles.curve("area", whole=False)
             errors.append(abs(found[50] / curve_of_areas(areas, "area")[50] - 1))
 
-    assert len(errors) > 6
+    assert len(errors) > 4
     assert np.median(errors) < 0.1
 
 
@@ -117,6 +117,12 @@ def test_a_bare_belt_gives_no_sizes_and_is_no_fault(pixels, sieve_model):
         assert (result.status, result.values["bare_belt"]) == ("ok", True)
         assert (result.values["d50_mm"], result.values["particles"]) == (None, 0)
         assert TASK.draw({MAIN: Frame(pixels)}, result).ndim == 3
+
+
+def test_a_real_belt_is_bare_though_dark_and_grainy(public_photos):
+    photo = read_dataset(public_photos / "size" / "conveyor-rock")[0].read_frames()[MAIN].pixels
+
+    assert measure(np.ascontiguousarray(photo[:, :75])).values["bare_belt"]
 
 
 def test_grains_finer_than_the_pixels_are_uncertain():

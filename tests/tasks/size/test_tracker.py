@@ -34,7 +34,7 @@ class Station:
         return Particles(outlines, np.arange(count), None, 6)
 
     def read(self, particles, after=10, mm_per_px=1.0):
-        gauge = Gauge(lambda _: particles, None, self.settings, (1, 1))
+        gauge = Gauge(lambda _: particles, None, self.settings, 1)
         return self.take(gauge.measure({MAIN: Frame(GREY, mm_per_px)}), after)
 
     def take(self, measurement, after=10):
