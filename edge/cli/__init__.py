@@ -1,6 +1,7 @@
 """The perch command. Commands import what they need when they run, so that --help is quick."""
 
 import logging
+import os
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -36,5 +37,7 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="perch")
 def main() -> None:
     """Turn a fixed camera above a bin or a belt into an industrial sensor."""
+    # Perch shares out its own work. OpenBLAS's threads would only spin while the cores are busy.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(stream=sys.stderr, format="%(message)s")
     logging.getLogger("edge").setLevel(logging.INFO)
