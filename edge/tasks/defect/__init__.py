@@ -30,4 +30,5 @@ TASK = Task(
     draw=draw,
     draws_evidence=True,
     compare=compare,
+    fills_view=True,
 )

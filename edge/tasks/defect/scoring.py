@@ -47,9 +47,9 @@ def score_labels(
     }
     if sound.any():
         metrics["false_alarm_rate"] = np.mean(said[sound] != OK)
-    if sound.any() and not sound.all():
+    if not sound.all() and (sound.any() or OK in said):
         metrics["detection_rate"] = np.mean(said[~sound] != OK)
-        if None not in anomaly_scores:
+        if sound.any() and None not in anomaly_scores:
             metrics["roc_auc"] = roc_area(~sound, anomaly_scores)
     return {name: round(float(value), 4) for name, value in metrics.items()}
 
