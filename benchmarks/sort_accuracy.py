@@ -55,9 +55,9 @@ def splits(samples: Samples, folds: int = 4) -> list[tuple[Samples, Samples]]:
     ]
 
 
-def ten_a_kind(samples: Samples, seed: int) -> Samples:
+def few_a_kind(samples: Samples, count: int, seed: int) -> Samples:
     shuffled = [samples[row] for row in np.random.RandomState(seed).permutation(len(samples))]
-    return [s for _, same in groupby(sorted(shuffled, key=kind), kind) for s in list(same)[:10]]
+    return [s for _, same in groupby(sorted(shuffled, key=kind), kind) for s in list(same)[:count]]
 
 
 def in_threes(samples: Samples) -> Samples:
@@ -78,7 +78,8 @@ def speckled(sample: Sample, share: float, jpeg: bool, seed: int) -> Sample:
     pixels[chance < share] = 255
     pixels[chance < share / 2] = 0
     if jpeg:
-        pixels = cv2.imdecode(cv2.imencode(".jpg", pixels)[1], cv2.IMREAD_COLOR)
+        saved = cv2.imencode(".jpg", pixels[..., ::-1])[1]
+        pixels = cv2.imdecode(saved, cv2.IMREAD_COLOR_RGB)
     return replace(sample, read_frames={MAIN: Frame(pixels)}.copy)
 
 
@@ -95,8 +96,10 @@ def report(title: str, trials: Iterable[tuple[Samples, Samples]], swarm_every: i
         pairs = [(s, taught(method, tuple(lessons))(s.read_frames()))
                  for lessons, tests in trials[::step] for s in tests]  # fmt: skip
         metrics = TASK.score(*zip(*pairs, strict=True))
+        scores = [(kind(s), m.values["scores"]) for s, m in pairs]
+        metrics["best"] = np.mean([max(by, key=by.get) == own for own, by in scores if own in by])
         line += f"{len(pairs):6}"
-        for name in ("known_named", "strangers_refused", "wrong_picks"):
+        for name in ("known_named", "best", "strangers_refused", "wrong_picks"):
             line += f"{metrics[name]:9.3f}" if name in metrics else " " * 9
     print(line, flush=True)
 
@@ -115,21 +118,23 @@ def strangers() -> None:
             for n, stranger in enumerate(kinds):
                 own = trials[n * OBJECTS_A_KIND :][:OBJECTS_A_KIND]
                 report(f"  without {stranger}", own[n:] + own[:n], swarm_every=8)
-            few = [(ten_a_kind(some, n), tests) for n, (some, tests) in enumerate(trials[::2])]
-            report("  10 labels a kind", few, swarm_every=4)
+            for count in (10, 3):
+                numbered = enumerate(trials[::2])
+                few = [(few_a_kind(some, count, n), tests) for n, (some, tests) in numbered]
+                report(f"  {count} labels a kind", few, swarm_every=4)
         taught.cache_clear()
 
 
 def trashnet() -> None:
     samples = read("trashnet")
     report("trashnet", splits(samples))
-    draws = (ten_a_kind(samples, seed) for seed in range(10))
+    draws = (few_a_kind(samples, 10, seed) for seed in range(10))
     report("  10 labels a kind", ((few, [s for s in samples if s not in few]) for few in draws), 5)
 
 
 def noise() -> None:
-    levels = [(0, False), (0.1, False), (0.2, False), (0.3, False), (0.1, True)]
-    for name, tried in (("eth-objects", levels), ("trashnet", levels[:2])):
+    levels = [(0, False), (0.1, False), (0.1, True), (0.2, False), (0.3, False)]
+    for name, tried in (("eth-objects", levels), ("trashnet", levels[:3])):
         lessons, tests = splits(read(name))[0]
         for share, jpeg in tried:
             noisy = [speckled(sample, share, jpeg, seed) for seed, sample in enumerate(tests)]
@@ -141,8 +146,8 @@ def main() -> None:
     # Its own left-out score takes three more swarms, and changes nothing in the model.
     wavelet_pso._FOLDS = 1
     cv2.setNumThreads(1)
-    print(f"{'':38}{'backbone':>33}{'wavelet-pso':>33}")
-    print(" " * 38 + "     n    named  refused    wrong" * 2)
+    print(f"{'':38}{'backbone':>42}{'wavelet-pso':>42}")
+    print(" " * 38 + "     n    named     best  refused    wrong" * 2)
     for section in (strangers, trashnet, noise):
         if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             section()

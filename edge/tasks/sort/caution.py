@@ -10,8 +10,10 @@ from edge.tasks.sort.recognition import Array, Verdict
 
 # The share of good parts that may be refused: where kinds overlap, and where they stand apart.
 _REFUSED = 0.0005, 0.025
-# The share of one kind's samples that the others would refuse, at which each of those holds.
-_APART = 0.25, 0.45
+# With few samples the farthest one alone would set the limit, so up to this share is given up.
+_REFUSED_OF_FEW = 0.04
+# The chance that a stranger lies farther off than a good part, at which each of those holds.
+_APART = 0.78, 0.88
 _LEAST_SPREAD = 0.2
 # A kind is allowed at most three times the distance of its own farthest sample,
 _OWN_SLACK = np.log(3)
@@ -35,13 +37,14 @@ class Caution:
         by_kind = [known[members] for members in own.T]
         within = np.concatenate([values - np.median(values) for values in by_kind])
         spread = max(float(np.quantile(within, 0.84)), _LEAST_SPREAD)
-        share, least = _REFUSED[1], -np.inf
+        share = float(np.clip(2 / len(known), _REFUSED[1], _REFUSED_OF_FEW))
+        least = -np.inf
         if len(by_kind) > 1:
             # To the other kinds, each sample is a stranger. Where a tight limit would let it
             # through anyway, that limit only costs good parts.
             strange = np.where(own, np.inf, distances).min(axis=1)
-            apart = np.mean(strange > _exceeded_by(share, known, spread))
-            share = np.exp(np.interp(apart, _APART, np.log(_REFUSED)))
+            apart = np.searchsorted(np.sort(known), strange).mean() / len(known)
+            share = np.exp(np.interp(apart, _APART, np.log([_REFUSED[0], share])))
             least = np.quantile(strange, 0.05) + _LEAST_ROOM
         shared = _exceeded_by(share, known, spread)
         limits = [max(min(shared, values.max() + _OWN_SLACK), least) for values in by_kind]

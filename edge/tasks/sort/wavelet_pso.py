@@ -24,6 +24,8 @@ USES_FLAGS = ()
 _COMPONENTS = 36
 _HIDDEN = 9
 _ACCEPTED = 0.8
+# The paper's band is where its own parts fell. Ours widens to hold all but this share of them.
+_BELOW_THE_BAND = 0.05
 
 _SIDE_PX = 128
 _LEVELS = 3
@@ -37,12 +39,14 @@ class Network:
     # From compressed views to principal components.
     projection: Array
     weights: Array
+    # The lower end of the band.
+    accepted: Array
 
     def judge(self, views: Array) -> Verdict:
         inputs = (views.reshape(1, -1) - self.mean) @ self.projection
-        outputs = _sigmoid(_logits(self.weights[None], inputs))[0, :, 0]
+        outputs = _outputs(self.weights, inputs)[:, 0]
         best = float(outputs.max())
-        stranger = best <= _ACCEPTED
+        stranger = best <= self.accepted.item()
         return Verdict(outputs, stranger, 1 - best if stranger else best)
 
 
@@ -70,7 +74,9 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
 
 def load(model: Model | None, options: Any) -> Measure:
     with unpacking(model) as model:
-        network = Network(*(model.arrays[field.name] for field in fields(Network)))
+        # The first models kept to the paper's band.
+        arrays = {"accepted": np.array([_ACCEPTED]), **model.arrays}
+        network = Network(*(arrays[field.name] for field in fields(Network)))
         return Recogniser(model, compress, network.judge)
 
 
@@ -95,7 +101,14 @@ def _train(descriptors: Array, targets: Array) -> Network:
         return np.log1p(np.exp(wrong)).mean(axis=(1, 2)) + _DECAY * np.square(swarm).sum(axis=1)
 
     dimensions = (inputs.shape[1] + 1) * _HIDDEN + (_HIDDEN + 1) * len(signs)
-    return Network(mean, projection, minimise(cross_entropy, dimensions))
+    weights = minimise(cross_entropy, dimensions)
+    reached = np.quantile(_outputs(weights, inputs).max(axis=0), [_BELOW_THE_BAND])
+    return Network(mean, projection, weights, np.minimum(reached, _ACCEPTED))
+
+
+def _outputs(weights: Array, inputs: Array) -> Array:
+    """Kinds, samples."""
+    return _sigmoid(_logits(weights[None], inputs)[0])
 
 
 def _logits(swarm: Array, inputs: Array) -> Array:

@@ -22,3 +22,11 @@ def test_good_parts_are_given_up_only_where_that_keeps_strangers_out(gap, fewest
 def test_a_kind_that_varies_does_not_loosen_a_uniform_one():
     uniform, varied = Caution.fit(*left_out(3, own=(-4, 0))).limits
     assert uniform < varied - 2
+
+
+def test_with_few_samples_one_far_one_does_not_let_strangers_in():
+    scores, distances, kinds = left_out(1.2, count=50)
+    distances[0] += 2
+    caution = Caution.fit(scores, distances, kinds)
+    assert caution.judge(scores[0], np.array([1.0, 1.2])).stranger
+    assert not caution.judge(scores[0], np.array([0.3, 1.5])).stranger

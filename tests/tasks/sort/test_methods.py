@@ -97,6 +97,17 @@ def test_the_papers_method_names_parts_and_keeps_to_its_band():
         assert (values["label"], values["confidence"] > 0.8) == (sample.cells["label"], True)
     timid = replace(model, arrays={**model.arrays, "weights": model.arrays["weights"] / 4})
     assert wavelet_pso.load(timid, None)(sample.read_frames()).values["label"] == "unknown"
+    del timid.arrays["accepted"]
+    assert wavelet_pso.load(timid, None)(sample.read_frames()).values["label"] == "unknown"
+
+
+def test_the_band_holds_the_taught_parts_where_kinds_overlap():
+    twins = samples_of(["gear"] * 3)
+    samples = [replace(sample, cells={"label": label}) for sample in twins for label in "ab"]
+    values = wavelet_pso.load(wavelet_pso.fit(samples, DEMO), None)
+    found = [values(sample.read_frames()).values for sample in twins]
+    assert sum(value["label"] != "unknown" for value in found) >= 2
+    assert max(value["confidence"] for value in found) < 0.6
 
 
 @pytest.mark.parametrize(
