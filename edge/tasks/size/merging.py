@@ -39,9 +39,9 @@ def merge(levels: Sequence[Candidates], logits: Sequence[Floats], belt: Pixels) 
         total = cv2.resize(total, own.shape[::-1]) + own
     gaps = levels[0].ground & (total < _SURE**_SHARPNESS)
     belt = cv2.resize(belt, gaps.shape[::-1])
-    plain = belt > 127
+    plain, unclaimed = belt > 127, total < _BAR**_SHARPNESS
     # The finest scale can take a wide, smooth stretch of belt for the inside of a lump.
-    bare = plain & gaps | (belt > _SURELY_BELT) & (total < _BAR**_SHARPNESS)
+    bare = plain & gaps | (belt > _SURELY_BELT) & unclaimed
 
     parts = []
     for level, merit in zip(levels, merits, strict=True):
@@ -57,7 +57,7 @@ def merge(levels: Sequence[Candidates], logits: Sequence[Floats], belt: Pixels) 
         chosen,
         paint=partial(_paint, levels, leaders[chosen]),
         floor_px=_FLOOR * max(levels[0].step, 2),
-        fines=int(np.count_nonzero(gaps & ~plain)) / gaps.size,
+        fines=int(np.count_nonzero((gaps | unclaimed) & ~plain)) / gaps.size,
         belt=int(np.count_nonzero(bare)) / gaps.size,
     )
 

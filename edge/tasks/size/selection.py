@@ -60,12 +60,21 @@ class Selection(Generic[Setting]):
     def _choose(self, rows: Rows) -> tuple[Setting, float | None]:
         best, least = self._choices[0], np.inf
         splits = self._splits(rows, 6)
+        if self._references[0].unit == "mm":
+            # Beyond its samples a line is not used, so the extremes would only mislead the choice.
+            inner = [(kept, self._between(left_out, kept)) for kept, left_out in splits]
+            splits = inner if any(left_out for _, left_out in inner) else splits
         for choice in self._choices:
             pairs = [p for split in splits for p in self._trial(*split, choice, self._middles)]
             error = fmean(mean_errors(pairs).values() or [np.inf])
             if error < _MARGIN * least:
                 best, least = choice, error
         return best
+
+    def _between(self, rows: Rows, others: Rows) -> Rows:
+        known = [size for row in others for size in self._middles[row].sizes.values()]
+        least, most = min(known, default=0), max(known, default=0)
+        return [r for r in rows if least <= self._middles[r].sizes.get(self._middle, -1) <= most]
 
     def _trial(
         self,

@@ -107,7 +107,6 @@ def test_a_huge_lump_is_measured_whole_and_is_a_finding(sieve_model):
         noise(60, 3),
         noise(128, 8),
         np.tile(np.linspace(40, 220, 320).astype(np.uint8), (240, 1)),
-        np.uint8([[128]]),
     ],
 )
 def test_a_bare_belt_gives_no_sizes_and_is_no_fault(pixels, sieve_model):
@@ -123,6 +122,10 @@ def test_a_real_belt_is_bare_though_dark_and_grainy(public_photos):
     photo = read_dataset(public_photos / "size" / "conveyor-rock")[0].read_frames()[MAIN].pixels
 
     assert measure(np.ascontiguousarray(photo[:, :75])).values["bare_belt"]
+
+
+def test_a_frame_of_one_pixel_has_no_sizes():
+    assert measure(np.uint8([[128]])).values["d50_mm"] is None
 
 
 def test_grains_finer_than_the_pixels_are_uncertain():
