@@ -68,3 +68,8 @@ def test_the_worst_come_first_and_text_stays_text():
 )
 def test_a_task_gets_the_tables_that_suit_it(change, headings):
     assert re.findall(r"<h2>(\w+)", report(replace(TASK, **change), ("a", "35", 55))) == headings
+
+
+def test_a_size_is_shown_beside_its_true_size_and_not_its_name():
+    task = replace(TASK, has_classes=False, compare=lambda *_: Comparison("2 mm", "3 mm", 50))
+    assert "Labelled <b>2 mm</b>" in report(task, ("a", "sample A", 55))
