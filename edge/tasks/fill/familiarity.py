@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edge.inference.flatbuffer import Array
+from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Pixels
 from edge.tasks.fill.descriptor import Look
 
@@ -83,10 +84,11 @@ def _fit_patches(studied: Sequence[Sequence[Look]], folds: Array) -> tuple[Array
     drawn = np.random.RandomState(0).permutation(np.prod(shape))
     places = np.unravel_index(drawn[: min(_MOST_PATCH_VALUES // channels, _MOST_PATCHES)], shape)
     patches = np.array([studied[p][v].patches[r, c] for p, v, r, c in zip(*places, strict=True)])
-    strangest = [
-        _strangest(views[0], patches[folds[places[0]] != fold])
-        for views, fold in zip(studied, folds, strict=False)
-    ]
+
+    def left_out(row: int) -> float:
+        return _strangest(studied[row][0], patches[folds[places[0]] != folds[row]])
+
+    strangest = list(on_all_cores(left_out, range(len(studied))))
     # The yardstick here is the distance between two patches taken at random.
     yardstick = 1 - np.square(patches.mean(axis=0)).sum()
     return patches, max(1.12 * float(np.percentile(strangest, 95)), 0.42 * yardstick)

@@ -43,7 +43,7 @@ def read_label(sample: Sample) -> Span | None:
     """None for `no_bin`. Raises InputError."""
     cure = f"use a percentage (35), a range (31-40), {OVERFILLED} or {NO_BIN}"
     if "label" not in sample.cells:
-        raise sample.error(f"has no label; {cure}")
+        raise sample.error(f"has no label; delete the row, or {cure}")
     text = sample.cells["label"].strip()
     word = re.sub("[ _-]", "", text.lower())
     if word in _WORDS:
