@@ -50,6 +50,11 @@ def replayed(truth: np.ndarray, seen: np.ndarray, found: Sequence[Measurement]) 
         yield Measurement(found[row].status, {"level_pct": read})
 
 
+def exact(hall: Hall, name: str) -> list[Measurement]:
+    levels = truths(hall, name).clip(0, 110).tolist()
+    return [Measurement("ok", {"level_pct": None if np.isnan(v) else v}) for v in levels]
+
+
 def followed(found: Sequence[Measurement]) -> tuple[dict[int, dict], list[tuple[int, str]]]:
     """The values of each ok reading and the events, with the state through JSON at each step."""
     state, raised, values, events = {}, {}, {}, []
@@ -137,6 +142,7 @@ def main() -> None:
         ]
         print(f"ok {'with' if hidden else 'without'} a forklift: {np.mean(statuses):.1%}")
     report("Photographed, 20 working hours a bin", [(hall, *run) for run in found.items()])
+    report("The same, read without error", [(hall, name, exact(hall, name)) for name in found])
     for fill_hours in (10, 20, 80):
         others = [Hall(seed, fill_hours) for seed in (11, 12)]
         runs = [
