@@ -111,7 +111,7 @@ def test_a_belt_that_stood_at_set_up_is_not_taken_for_the_surroundings_twice(tmp
 
 
 def test_panels_that_fill_the_view_and_rest_are_no_turned_camera(tmp_path):
-    watcher = Watcher(tmp_path, live=True, instrument=for_task("size"))
+    watcher = Watcher(tmp_path, live=True, instrument=for_task("defect"))
     line = Panels(size=(400, 300))
     panels = [line.panel(number).bands["visible"] for number in range(6)]
     assert {watcher.reason(panel) for panel in panels for _ in range(4)} == {None}
