@@ -1,10 +1,10 @@
 """Data sets: a folder with labels.csv, or with one sub-folder a label."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from edge.config.section import unknown
 from edge.errors import InputError
 from edge.optics.frame import MAIN, Frames, Pixels
 from edge.optics.geometry import Geometry
@@ -52,7 +52,11 @@ def table_samples(table: Path, geometry: Geometry, bands: Sequence[str] | None) 
     }
     if bands and (len(bands) > 1 or len(columns) > 1):
         if missing := [band for band in bands if band not in columns]:
-            raise InputError(f"{table}: {unknown('band', missing[0], columns)}")
+            heading = "file" if missing[0] == MAIN else f"file_{missing[0]}"
+            raise InputError(
+                f"{table}: has no column for band '{missing[0]}' "
+                f"(it has: {', '.join(columns)}); add '{heading}'"
+            )
         columns = {band: columns[band] for band in bands}
     return [_row_sample(row, columns, table.parent, geometry) for row in rows]
 
@@ -72,6 +76,8 @@ def _row_sample(row: Row, columns: Mapping[str, str], folder: Path, geometry: Ge
     def read_row_mask() -> Pixels:
         return geometry.apply_to_mask(read_mask(path_in("mask")))
 
+    # "Mon" and "mon" as two groups would put near copies in different folds.
+    group = unicodedata.normalize("NFKC", row.cells.get("group", "")).casefold()
     return Sample(
         file=row.cells.get(next(iter(columns.values())), ""),
         where=row.where,
@@ -81,7 +87,7 @@ def _row_sample(row: Row, columns: Mapping[str, str], folder: Path, geometry: Ge
             for heading, cell in row.cells.items()
             if not is_file_heading(heading) and heading not in ("mask", "group")
         },
-        group=row.cells.get("group"),
+        group=group or None,
         read_frames=read_frames,
         read_mask=read_row_mask if "mask" in row.cells else None,
     )

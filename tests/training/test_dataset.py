@@ -76,7 +76,7 @@ def test_bands_can_be_chosen(read):
     assert read(table)[0].bands == ("red", "nir")
     frames = read(table, bands=["nir"])[0].read_frames()
     assert {band: frame.pixels[0, 0] for band, frame in frames.items()} == {"nir": 20}
-    with pytest.raises(InputError, match="unknown band 'lwir'"):
+    with pytest.raises(InputError, match=r"it has: red, nir\); add 'file_lwir'"):
         read(table, bands=["lwir"])
 
 
@@ -96,6 +96,6 @@ def test_sub_folders_are_labels(tmp_path):
 
 
 def test_folds_keep_groups_whole(read):
-    rows = "".join(f"x.png,{group}\n" for group in ["a", "b", "a", "", "c", "b", ""])
+    rows = "".join(f"x.png,{group}\n" for group in ["a", "b", "A", "", "c", "b", ""])
     folds = grouped_folds(read(f"file,group\n{rows}"))
     assert [np.flatnonzero(fold).tolist() for fold in folds] == [[0, 2], [1, 5], [3], [4], [6]]
