@@ -12,8 +12,9 @@ from edge.simulation import parts
 from edge.simulation.parts_shapes import PARTS, TRAYS
 from edge.tasks.protocol import FitOptions
 from edge.tasks.sample import Sample
-from edge.tasks.sort import TASK, backbone
+from edge.tasks.sort import TASK
 from edge.tasks.sort.labels import NO_PART
+from edge.training.fitting import fit_model
 
 _PHOTOS_A_KIND = 12
 
@@ -72,7 +73,7 @@ def fit_trays() -> Model:
 def _fit(views: tuple[str, ...], things: Iterable[parts.Thing]) -> Model:
     """The same fit as `perch train sort --backbone demo`. It is shown no stranger."""
     samples = [sample_of(views, []), *(sample_of(views, [thing]) for thing in things)]
-    return backbone.fit(samples, FitOptions(TASK.options(), backbone="demo"))
+    return fit_model(TASK, None, samples, FitOptions(TASK.options(), backbone="demo"))
 
 
 def sample_of(views: tuple[str, ...], things: Sequence[parts.Thing]) -> Sample:

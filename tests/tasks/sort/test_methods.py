@@ -12,6 +12,7 @@ from edge.optics.frame import Frame
 from edge.simulation import parts
 from edge.simulation.parts import TABLE_ORIGIN, TABLE_VIEWS, Cell, Thing
 from edge.simulation.parts_shapes import PARTS, STRANGERS, TRAYS
+from edge.tasks.instrument import load_instrument
 from edge.tasks.protocol import FitOptions
 from edge.tasks.sort import TASK, backbone, wavelet_pso
 
@@ -63,6 +64,11 @@ def test_an_empty_table_and_what_cannot_be_made_out(measure):
         found = measure(frames)
         assert (found.status, found.reason) == ("uncertain", reason)
         assert TASK.draw({"main": frames["top"]}, found).ndim == 3
+
+
+def test_the_demos_bare_table_is_not_taken_for_a_blurred_one():
+    instrument = load_instrument(TASK, TASK.options(), fit_parts(TOP))
+    assert {instrument.measure(frames_of()).values.get("label") for _ in range(10)} == {"no_part"}
 
 
 def test_a_known_shape_of_another_size_is_a_stranger(measure, monkeypatch):
