@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 
 MOST_BYTES = 1_000_000_000
 # On a device, the records need the room more.

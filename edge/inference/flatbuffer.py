@@ -7,9 +7,8 @@ from typing import Any
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from edge.inference.arrays import Array
 
 SIGNATURE = "serving_default"
 INPUT = "input"

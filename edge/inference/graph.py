@@ -9,7 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from edge.inference.flatbuffer import Array, Flatbuffer, Tensor
+from edge.inference.arrays import Array
+from edge.inference.flatbuffer import Flatbuffer, Tensor
 
 Activation = Literal["none", "relu", "relu6"]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 
 _SHARPNESSES = np.geomspace(0.1, 100, 40)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from edge.errors import InputError
+from edge.inference.arrays import Array
 from edge.inference.backbones.features import Backbone
-from edge.inference.flatbuffer import Array
 from edge.inference.parallel import on_all_cores
 from edge.optics.geometry import Geometry
 from edge.optics.photos import list_photos

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 from PIL import Image
 
+from edge.inference.arrays import Array
 from edge.inference.backbones.imagenet import normalised
-from edge.inference.flatbuffer import Array, Tensor
+from edge.inference.flatbuffer import Tensor
 from edge.inference.graph import Graph
 from edge.inference.quantize import quantize_weights
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from edge.inference.flatbuffer import Array, Tensor
+from edge.inference.arrays import Array
+from edge.inference.flatbuffer import Tensor
 from edge.inference.graph import Graph
 
 MEAN = np.array([0.485, 0.456, 0.406])

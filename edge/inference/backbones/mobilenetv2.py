@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 import cv2
 import numpy as np
 
+from edge.inference.arrays import Array
 from edge.inference.backbones.imagenet import normalised
-from edge.inference.flatbuffer import Array, Tensor
+from edge.inference.flatbuffer import Tensor
 from edge.inference.graph import Activation, Graph, fold_batch_norm
 from edge.inference.network import Floats
 from edge.inference.quantize import quantize_fully

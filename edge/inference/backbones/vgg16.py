@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
+from edge.inference.arrays import Array
 from edge.inference.backbones.imagenet import normalised
-from edge.inference.flatbuffer import Array, Tensor
+from edge.inference.flatbuffer import Tensor
 from edge.inference.graph import Graph
 
 # The numbers of the convolutions before each pooling.

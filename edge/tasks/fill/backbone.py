@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from edge.errors import InputError
+from edge.inference.arrays import Array
 from edge.inference.backbones.catalogue import DEMO, BackboneGraph, find_backbone
 from edge.inference.backbones.features import Backbone, FittingBackbone
-from edge.inference.flatbuffer import Array
 from edge.inference.model import Model
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frames, Pixels, first_frame

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.tasks.fill.levels import Span
 
 # A label vouches for the levels this near it, so steps of a quarter cover the scale.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge.inference.arrays import unit
 from edge.inference.backbones.features import Features
 from edge.inference.network import Floats
-from edge.inference.vectors import unit
 from edge.optics.frame import Pixels
 
 _ZONES = 4

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Pixels
 from edge.tasks.fill.descriptor import Look

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from edge.errors import InputError
+from edge.inference.arrays import Array
 from edge.inference.backbones.features import Backbone, Features
-from edge.inference.flatbuffer import Array
 from edge.inference.model import Model
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frames, Pixels, first_frame

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.formats.records import Values
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.tasks.fill.rhythm import WEEK_H, expected_rise
 from edge.tasks.fill.smoothing import Smoother
 

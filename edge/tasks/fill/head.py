@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.tasks.fill.levels import MAX_LEVEL_PCT, OVER_THE_RIM
 
 RUNG_POINTS = 5

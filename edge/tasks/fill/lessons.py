@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from edge.errors import InputError
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.tasks.fill.levels import OVER_THE_RIM, Span, level_class, read_label
 from edge.tasks.folds import grouped_folds
 from edge.tasks.sample import Sample

@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 from edge.errors import InputError
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.inference.model import Model
 
 Part = TypeVar("Part", bound=Any)

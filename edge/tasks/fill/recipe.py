@@ -11,9 +11,9 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
+from edge.inference.arrays import Array
 from edge.inference.backbones.catalogue import TUNABLE, find_weights
 from edge.inference.backbones.imagenet import DEVIATION, MEAN
-from edge.inference.flatbuffer import Array
 from edge.inference.graph import Graph
 from edge.inference.quantize import quantize_fully
 from edge.tasks.fill.levels import CLASSES

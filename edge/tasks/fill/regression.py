@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.tasks.fill.head import Estimate, Head, blend, climb, rung_targets, settle
 from edge.tasks.fill.lessons import Lessons
 from edge.tasks.fill.levels import OVER_THE_RIM, Span

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.clock import Moment
 from edge.formats.records import Values
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.tasks.fill.emptying import Fall
 from edge.tasks.fill.forecast import Scatter, time_to_full
 from edge.tasks.fill.levels import MAX_LEVEL_PCT

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.tasks.fill.coverage import taught_share
 from edge.tasks.fill.head import Estimate
 from edge.tasks.fill.levels import Span, level_class

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from edge.inference.arrays import unit
 from edge.inference.backbones.features import Backbone
-from edge.inference.vectors import unit
 from edge.optics.frame import Pixels
 from edge.tasks.sort.recognition import Array
 

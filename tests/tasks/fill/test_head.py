@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge.inference.vectors import unit
+from edge.inference.arrays import unit
 from edge.tasks.fill.coverage import find_gaps
 from edge.tasks.fill.familiarity import left_out_distances
 from edge.tasks.fill.lessons import Lessons
