@@ -6,6 +6,7 @@ from functools import cache
 from importlib import resources
 from itertools import product
 from queue import LifoQueue
+from threading import Lock
 
 import cv2
 import numpy as np
@@ -30,6 +31,8 @@ _FEW_PIXELS = 150_000
 _MANY_PIXELS = 1_000_000
 # Half the size will do where grains under this width are under this share of the material.
 _SMALL_PX, _MOST_SMALL = 14, 0.3
+
+_building = Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,11 +122,14 @@ def _run(levelled: Pixels, rows: slice, columns: slice) -> list[Pixels]:
     below, beside = rows.stop - rows.start - len(tile), columns.stop - columns.start - tile.shape[1]
     padded = cv2.copyMakeBorder(tile, 0, below, 0, beside, cv2.BORDER_REFLECT)
     batch: Pixels = cv2.LUT(padded, NETWORK_INPUT)[None]
-    network = _idle_networks().get()
+    # A cache alone would let the first threads build a queue each, and wait on an emptied one.
+    with _building:
+        idle = _idle_networks()
+    network = idle.get()
     try:
         (logits,) = network.run_at_any_size(batch)
     finally:
-        _idle_networks().put(network)
+        idle.put(network)
     depth, edge, size, solid, fines, belt = cv2.split(logits[0])
     fines, belt = cv2.exp(fines - solid), cv2.exp(belt - solid)
     solid = 1 / (1 + fines + belt)
