@@ -58,7 +58,7 @@ class _Document:
         self._lines: dict[Keys, int] = {(): 1}
         root = self._parse()
         if root is None:
-            raise InputError(f"{path}: is empty; start from the example device.yaml")
+            raise InputError(f"{path}: is empty; is it the right file?")
         self.content = self._plain(root, ())
 
     def locate(self, keys: Keys, problem: str) -> str:
