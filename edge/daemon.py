@@ -1,8 +1,6 @@
 """Wires the device's parts together."""
 
 import time
-from collections.abc import Set
-from contextlib import ExitStack
 from threading import Lock
 
 from edge import clock
@@ -13,7 +11,8 @@ from edge.control import Control
 from edge.errors import InputError, PerchError
 from edge.formats.records import DEVICE_STATION, Event, Values
 from edge.settings import Settings
-from edge.station.service import Device, Service
+from edge.station.running_services import RunningServices
+from edge.station.service import Device
 from edge.station.station import Station
 from edge.store.store import Store
 from edge.uplink.uplink import Uplink
@@ -39,7 +38,7 @@ class Daemon:
         self._epoch_ns: int | None = None
         self._feeds: dict[str, Feed] = {}
         self._stations: dict[str, Station] = {}
-        self._services: dict[str, Service] = {}
+        self._services = RunningServices()
         self._uplink: Uplink | None = None
         self._control = Control(device.data_dir, self._obey_locally)
         try:
@@ -61,7 +60,9 @@ class Daemon:
             stations = {
                 name: self._station_for(name, settings, feeds) for name in settings.stations
             }
-            self._swap_services(settings)
+            data_dir, mqtt = settings.device.data_dir, settings.mqtt
+            device = Device(data_dir, self.store, settings.stations, self._health, mqtt)
+            self._services.apply(settings.services, device)
         except BaseException:
             _close_feeds(feeds, keep=self._feeds)
             raise
@@ -72,9 +73,8 @@ class Daemon:
     def obey(self, command: Values) -> Values:
         """Pass a command to the service or the station that it is for. Raises PerchError."""
         name = command.get("command")
-        for key, section in self._settings.services.items():
-            if name in section.COMMANDS:
-                return self._services[key].obey(command)
+        if service := self._services.obeying(name):
+            return service.obey(command)
         able = {key: s for key, s in self._stations.items() if name in s.settings.commands}
         if not able:
             raise InputError(unknown("command", name, sorted(self._settings.commands)))
@@ -103,8 +103,7 @@ class Daemon:
 
     def stop(self) -> None:
         self._control.close()
-        for service in self._services.values():
-            service.stop()
+        self._services.stop()
         self._swap({}, {}, None)
         self.store.close()
 
@@ -144,40 +143,6 @@ class Daemon:
         if station.equipment.problem and running and running.equipment.instrument.loaded:
             raise InputError(f"stations.{name}: {station.equipment.problem}")
         return station
-
-    def _swap_services(self, settings: Settings) -> None:
-        """A new service may need its predecessor's port, so a failure means starting that anew."""
-        old, new = self._settings, settings
-        kept = {
-            key: service
-            for key, service in self._services.items()
-            if old.services[key] == new.services.get(key)
-            and (old.stations, old.mqtt) == (new.stations, new.mqtt)
-        }
-        replaced = self._services.keys() - kept.keys()
-        wanted = self._build_services(new, new.services.keys() - kept.keys())
-        for key in replaced:
-            self._services[key].stop()
-        self._services = kept
-        try:
-            self._start_services(wanted)
-        except PerchError:
-            self._start_services(self._build_services(old, replaced))
-            raise
-
-    def _build_services(self, settings: Settings, keys: Set[str]) -> dict[str, Service]:
-        device = Device(
-            settings.device.data_dir, self.store, settings.stations, self._health, settings.mqtt
-        )
-        return {key: settings.services[key].build(device) for key in sorted(keys)}
-
-    def _start_services(self, services: dict[str, Service]) -> None:
-        with ExitStack() as started:
-            for service in services.values():
-                service.start()
-                started.callback(service.stop)
-            started.pop_all()
-        self._services |= services
 
     def _swap(
         self, feeds: dict[str, Feed], stations: dict[str, Station], uplink: Uplink | None
