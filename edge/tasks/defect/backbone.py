@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from edge.errors import InputError
+from edge.inference.arrays import Array
 from edge.inference.backbones.catalogue import DEMO, find_backbone
 from edge.inference.backbones.features import Backbone, FittingBackbone
-from edge.inference.flatbuffer import Array
 from edge.inference.model import Model
 from edge.optics.frame import Frames, first_frame
 from edge.tasks.chances import chances

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edge.errors import InputError
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.inference.model import Model
 from edge.optics.frame import Pixels
 from edge.tasks.defect import paper

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 
 _ROWS_AT_ONCE = 1024
 

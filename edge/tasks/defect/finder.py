@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.tasks.chances import chances
 from edge.tasks.defect.labels import OK, UNKNOWN
 from edge.tasks.defect.namer import Namer

@@ -7,8 +7,8 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
+from edge.inference.arrays import Array
 from edge.inference.backbones.features import Features
-from edge.inference.flatbuffer import Array
 from edge.optics.frame import Frame
 from edge.tasks.chances import chances
 from edge.tasks.defect.finder import Finding, Limits, find

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.tasks.chances import best_sharpness
 from edge.tasks.defect.finder import Limits
 

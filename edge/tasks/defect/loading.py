@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from edge.errors import InputError
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.inference.model import Model
 
 Part = TypeVar("Part")

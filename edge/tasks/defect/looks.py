@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge.inference.arrays import Array
 from edge.inference.backbones.features import Backbone, Features
-from edge.inference.flatbuffer import Array
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frames
 from edge.tasks.defect.bands import levelled, read_bands

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.tasks.chances import best_sharpness, chances
 from edge.tasks.defect.distances import nearest
 from edge.tasks.defect.labels import UNKNOWN

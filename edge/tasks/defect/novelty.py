@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.tasks.defect.distances import nearest
 
 CELLS_TO_LEARN = 30_000

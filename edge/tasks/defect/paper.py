@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from edge.errors import InputError
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.inference.model import Model
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frame, Frames, Pixels

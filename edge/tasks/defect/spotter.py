@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 
 _MOST_PHOTOS = 600
 # Cells a photo: on its defect, sound ones at random, and the sound ones that look worst.

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.tasks.defect.distances import squared_distances
 from edge.tasks.defect.scoring import balanced_accuracy
 

@@ -7,7 +7,7 @@ from itertools import compress
 import cv2
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Pixels
 from edge.tasks.defect.finder import Limits, describe_spot, locate, outlines, signals_of

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge.inference.flatbuffer import Array
+from edge.inference.arrays import Array
 from edge.tasks.defect.namer import Namer, Temper, Trial, try_namer
 from edge.tasks.defect.scoring import balanced_accuracy
 
