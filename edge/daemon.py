@@ -1,6 +1,7 @@
 """Wires the device's parts together."""
 
 import time
+from contextlib import ExitStack
 from threading import Lock
 
 from edge import clock
@@ -56,18 +57,14 @@ class Daemon:
             raise InputError("a change to 'device' or 'storage' needs a restart")
         uplink = self._uplink_for(settings)
         feeds = {name: self._feed_for(name, settings) for name in settings.cameras}
-        try:
-            stations = {
-                name: self._station_for(name, settings, feeds) for name in settings.stations
-            }
-            data_dir, mqtt = settings.device.data_dir, settings.mqtt
-            device = Device(data_dir, self.store, settings.stations, self._health, mqtt)
-            self._services.apply(settings.services, device)
-        except BaseException:
-            _close_feeds(feeds, keep=self._feeds)
-            raise
-        self._settings = settings
         with self._applying:
+            try:
+                stations = {n: self._station_for(n, settings, feeds) for n in settings.stations}
+                self._swap_services(settings, stations)
+            except BaseException:
+                _close_feeds(feeds, keep=self._feeds)
+                raise
+            self._settings = settings
             self._swap(feeds, stations, uplink)
 
     def obey(self, command: Values) -> Values:
@@ -144,10 +141,22 @@ class Daemon:
             raise InputError(f"stations.{name}: {station.equipment.problem}")
         return station
 
+    def _leaving(self, stations: dict[str, Station]) -> list[Station]:
+        return [old for name, old in self._stations.items() if stations.get(name) is not old]
+
+    def _swap_services(self, settings: Settings, stations: dict[str, Station]) -> None:
+        data_dir = settings.device.data_dir
+        device = Device(data_dir, self.store, settings.stations, self._health, settings.mqtt)
+        # An arm with the new settings must never act on a reading made with the old ones.
+        with ExitStack() as waiting:
+            for station in self._leaving(stations):
+                waiting.enter_context(station.handing_over(_LAST_READING_S))
+            self._services.apply(settings.services, device)
+
     def _swap(
         self, feeds: dict[str, Feed], stations: dict[str, Station], uplink: Uplink | None
     ) -> None:
-        leaving = [old for name, old in self._stations.items() if stations.get(name) is not old]
+        leaving = self._leaving(stations)
         for station in leaving:
             station.stop()
         deadline = time.monotonic() + _LAST_READING_S

@@ -1,3 +1,4 @@
+import time
 from contextlib import contextmanager
 from threading import Event
 
@@ -7,6 +8,7 @@ from edge.daemon import Daemon
 from edge.errors import InputError
 from edge.optics.photos import list_photos, read_photo
 from edge.settings import read_settings
+from edge.station.running_services import RunningServices
 from edge.tasks.instrument import Instrument
 from tests.rigs.broker import Broker, Subscriber, wait_until
 from tests.rigs.device import pebbles, save_photos, stored, write_config
@@ -124,3 +126,18 @@ def test_the_broker_can_give_only_the_commands_that_the_device_accepts(folder):
                 replies = plant.wait_for("replies", count)
     assert [reply["ok"] for reply in replies] == [False, True]
     assert len(readings(folder, "bin")) == 2
+
+
+def test_a_new_service_hears_no_reading_of_a_station_that_is_leaving(folder, monkeypatch):
+    heard = []
+
+    def start_slowly(services, sections, device):
+        device.store.subscribe(heard.extend)
+        time.sleep(0.5)
+
+    with daemon_of(folder, {"old": BIN}) as daemon:
+        wait_until(lambda: readings(folder, "old"))
+        monkeypatch.setattr(RunningServices, "apply", start_slowly)
+        daemon.apply(read_settings(write_config(folder, {"new": BIN})))
+        wait_until(lambda: readings(folder, "new"))
+    assert {record["station"] for record in heard} == {"new"}

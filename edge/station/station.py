@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -63,7 +64,8 @@ class Station:
             for cue in cues:
                 try:
                     with self._turn:
-                        self._cycle(cue)
+                        if not self._retired:
+                            self._cycle(cue)
                 except Exception as error:
                     # Health must not go on showing the last good reading.
                     self._newest = None
@@ -80,6 +82,17 @@ class Station:
     def stop(self) -> None:
         """Begin no further cycle."""
         self._stopping.set()
+
+    @contextmanager
+    def handing_over(self, timeout_s: float) -> Iterator[None]:
+        """Wait between two readings. It commits no more, unless the block raises."""
+        with ExitStack() as held:
+            if self._turn.acquire(timeout=timeout_s):
+                held.callback(self._turn.release)
+            held.enter_context(self._commit_lock)
+            yield
+            self._retired = True
+            self.stop()
 
     def retire(self, timeout_s: float) -> None:
         """After `stop`, give the cycle under way this long. Nothing is committed afterwards."""
