@@ -50,7 +50,7 @@ def test_the_interlock_trips_on_a_lump_on_blindness_and_on_silence(perch, tmp_pa
     (photos / "004.png").write_bytes(b"no photo")
     (tmp_path / "frames").mkdir()
     shutil.copy(photos / "000.png", tmp_path / "frames" / "now.png")
-    keys = "task: size, method: watershed, mm_per_px: 1, oversize_mm: 70, belt_speed_m_s: 1000"
+    keys = "task: size, method: watershed, mm_per_px: 1, oversize_mm: 70, belt_speed_m_s: 100"
     config = write_config(tmp_path, {"belt": f"{keys}, every: 1h"}, f"modbus: {{listen: {port}}}\n")
     rows = [*map(json.loads, perch("registers", "--config", config, "--json").stdout.splitlines())]
     plc = Plc()
