@@ -13,7 +13,7 @@ from edge.inference.arrays import Array
 from edge.inference.backbones.catalogue import DEMO, find_backbone
 from edge.inference.backbones.features import Backbone, FittingBackbone
 from edge.inference.model import Model
-from edge.optics.frame import Frames, first_frame
+from edge.optics.frame import Frames
 from edge.tasks.chances import chances
 from edge.tasks.defect.bands import checked, read_bands, read_outline, survey
 from edge.tasks.defect.fusion import Choice, Metrics, Mix, all_mixes, choose
@@ -103,7 +103,7 @@ def load(model: Model | None, options: Any) -> Measure:
         inspector = read_inspector(given.labels, len(mixes), given.arrays)
 
     def measure(frames: Frames) -> Measurement:
-        return inspector.measure(list(eyes.features(frames, mixes).values()), first_frame(frames))
+        return inspector.measure(list(eyes.features(frames, mixes).values()), frames)
 
     return checked(measure, given.bands)
 

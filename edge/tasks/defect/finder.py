@@ -9,15 +9,15 @@ import numpy as np
 from edge.inference.arrays import Array
 from edge.tasks.chances import chances
 from edge.tasks.defect.labels import OK, UNKNOWN
-from edge.tasks.defect.namer import Namer
-from edge.tasks.defect.novelty import centred, strength
+from edge.tasks.defect.novelty import strength
+from edge.tasks.defect.spot_namer import SpotNamer, describe, stacked
+from edge.tasks.defect.spotter import any_kind
 from edge.tasks.defect.verdict import MOST_BOXES, Spot, find_spots
 
 # In deviations over sound photos, as all margins are.
 _FAINT_MARGIN = 2.0
 # Of the way from the usual cell to the hottest.
 _OUTLINE_SHARE = 0.6
-_SHAPE_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,33 +76,23 @@ def outlines(margins: Array) -> list[Spot]:
     return [*spots, *faint][:MOST_BOXES]
 
 
-def describe_spot(cells: Array, spot: Array) -> Array:
-    """What sets the spot apart from its photo; its width, its length and its way to the rim."""
-    look = centred(cells)[spot].mean(axis=0)
-    places = np.argwhere(spot)
-    spreads = np.linalg.eigvalsh(np.cov(places.T, bias=True) + np.eye(2) / 12)
-    to_rim = np.minimum(places, np.array(spot.shape) - 1 - places).min()
-    shape = _SHAPE_WEIGHT * np.log([*spreads, 1 + to_rim])
-    return np.append(look / (np.linalg.norm(look) + 1e-9), shape).astype(np.float32)
-
-
 def find(
     limits: Limits,
-    namer: Namer | None,
+    namer: SpotNamer | None,
     names: Sequence[str],
     cells: Array,
     novelty: Array,
-    log_odds: Array | None,
+    votes: Array | None,
 ) -> Finding:
-    margin, margins = locate(limits, novelty, log_odds)
+    margin, margins = locate(limits, novelty, None if votes is None else any_kind(votes))
     chance = float(limits.chance(np.asarray(margin)))
     heat = cv2.GaussianBlur(limits.chance(margins).astype(np.float32), (3, 3), 0.5)
     if margin <= 0:
         return Finding(OK, 1 - chance, chance, (), heat)
     spots = outlines(margins)
     named = [(UNKNOWN, 1.0)] * len(spots)
-    if namer:
-        assessed = namer.assess(np.stack([describe_spot(cells, spot.cells) for spot in spots]))
-        named = [namer.name(*each, names) for each in zip(*assessed, strict=True)]
+    if namer and votes is not None:
+        described = [describe(cells, novelty, votes, spot.cells) for spot in spots]
+        named = namer.name(stacked(described), names)
     labelled = [(spot, label) for spot, (label, _) in zip(spots, named, strict=True)]
     return Finding(named[0][0], chance * named[0][1], chance, labelled, heat)

@@ -9,14 +9,16 @@ import numpy as np
 
 from edge.inference.arrays import Array
 from edge.inference.backbones.features import Features
-from edge.optics.frame import Frame
+from edge.optics.frame import Frames, first_frame
 from edge.tasks.chances import chances
+from edge.tasks.defect.extent import filled_share
 from edge.tasks.defect.finder import Finding, Limits, find
 from edge.tasks.defect.labels import OK, UNKNOWN
 from edge.tasks.defect.loading import pack, unpack
 from edge.tasks.defect.looks import Reduction, summarise
 from edge.tasks.defect.namer import Namer
 from edge.tasks.defect.novelty import Normal, fused
+from edge.tasks.defect.spot_namer import SpotNamer, Typical
 from edge.tasks.defect.spotter import Spotter
 from edge.tasks.defect.verdict import Spot, box, find_spots, verdict
 from edge.tasks.defect.whole import evidence_map
@@ -41,16 +43,21 @@ class Inspector:
     normals: Sequence[Normal] = ()
     limits: Limits | None = None
     spotter: Spotter | None = None
-    namer: Namer | None = None
+    namer: SpotNamer | None = None
 
-    def measure(self, mixes: Sequence[Features], frame: Frame) -> Measurement:
+    def measure(self, mixes: Sequence[Features], frames: Frames) -> Measurement:
         found = self._find(mixes)
-        boxes = [box(spot, label, frame) for spot, label in found.spots]
+        frame = first_frame(frames)
+        boxes = [
+            box(spot, label, frame, filled_share(spot.cells, frames) if frame.mm_per_px else 1)
+            for spot, label in found.spots
+        ]
         anomaly_score = found.anomaly_score if self.names[0] == OK else None
         return verdict(found.label, found.confidence, anomaly_score, boxes, found.heat)
 
     def arrays(self) -> dict[str, Array]:
-        parts = {name: getattr(self, name) for name in ("whole", "limits", "spotter", "namer")}
+        parts = {name: getattr(self, name) for name in ("whole", "limits", "spotter")}
+        parts |= vars(self.namer) if self.namer else {}
         parts |= {f"reduction{n}": part for n, part in enumerate(self.reductions)}
         parts |= {f"normal{n}": part for n, part in enumerate(self.normals)}
         return {
@@ -64,8 +71,8 @@ class Inspector:
         maps = [r.apply(mix.patches) for r, mix in zip(self.reductions, mixes, strict=True)]
         novelty = fused([n.novelty(cells) for n, cells in zip(self.normals, maps, strict=True)])
         cells = np.dstack(maps) / np.concatenate([each.deviations for each in self.reductions])
-        log_odds = self.spotter.log_odds(cells) if self.spotter else None
-        found = find(self.limits, self.namer, self.names, cells, novelty, log_odds)
+        votes = self.spotter.votes(cells) if self.spotter else None
+        found = find(self.limits, self.namer, self.names, cells, novelty, votes)
         if self.namer is None and len(self.names) > 1:
             return _with_spots(self._as_a_whole(mixes, scores, strangeness), found)
         if found.label == OK and strangeness > _OTHER_SURFACE:
@@ -105,6 +112,7 @@ def read_inspector(names: Sequence[str], mixes: int, arrays: Mapping[str, Array]
     whole, limits = unpack("whole", Namer, arrays), optional("limits", Limits)
     if limits is None:
         return Inspector(names, whole)
+    namer = optional("namer", Namer)
     return Inspector(
         names,
         whole,
@@ -112,5 +120,5 @@ def read_inspector(names: Sequence[str], mixes: int, arrays: Mapping[str, Array]
         [unpack(f"normal{n}", Normal, arrays) for n in range(mixes)],
         limits,
         optional("spotter", Spotter),
-        optional("namer", Namer),
+        SpotNamer(namer, optional("typical", Typical)) if namer else None,
     )

@@ -10,8 +10,8 @@ from edge.tasks.defect.finder import Limits
 
 # Of novelty and of the odds. A few sound photos that happen to agree must not set a tight limit.
 _LEAST_DEVIATIONS = 0.08, 0.5
-# In deviations. Beside a head for taught defects, novelty can afford a higher threshold.
-_LEAST_ALONE, _LEAST_BESIDE = 2.0, 2.5
+# In deviations. It is the same with defects taught, or they would blind it to other kinds.
+_LEAST_NOVEL = 1.5
 _USUAL_SHARPNESS = 1.5
 
 
@@ -22,11 +22,11 @@ def fit_limits(sound: Array, defective: Array, defects_taught: bool) -> Limits:
     deviations = np.maximum(sound.std(axis=0), least)
     counting = Limits(centres, deviations, np.zeros(2), np.asarray(_USUAL_SHARPNESS))
     novel, both = counting.beyond(sound).T
+    alone = max(_LEAST_NOVEL, np.percentile(novel, 90))
     if not defects_taught or not len(defective):
-        return replace(counting, thresholds=np.full(2, max(_LEAST_ALONE, np.percentile(novel, 95))))
-    beside = max(_LEAST_BESIDE, np.percentile(novel, 98))
+        return replace(counting, thresholds=np.full(2, alone))
     together = _best_threshold(both, counting.beyond(defective)[:, 1])
-    limits = replace(counting, thresholds=np.array([beside, together]))
+    limits = replace(counting, thresholds=np.array([alone, together]))
     margins = limits.margin(np.vstack([sound, defective]))
     scores = np.column_stack([np.zeros(len(margins)), margins])
     truth = np.repeat([0, 1], [len(sound), len(defective)])

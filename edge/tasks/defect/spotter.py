@@ -13,6 +13,8 @@ _MOST_PHOTOS = 600
 # Cells a photo: on its defect, sound ones at random, and the sound ones that look worst.
 _ON_DEFECT, _SOUND, _MISLEADING = 16, 30, 16
 _INVERSE_PENALTY = 0.002
+# The log odds of `ok`, and of a kind with no example.
+_NEVER = -50
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +28,24 @@ class Marks:
 
 @dataclass(frozen=True, eq=False)
 class Spotter:
-    """A column a kind: the weights of a cell, and of the mean of those around it."""
+    """A column a label: the weights of a cell, and of the mean of those around it."""
 
     own: Array
     around: Array
     offsets: Array
 
-    def log_odds(self, cells: Array) -> Array:
+    def votes(self, cells: Array) -> Array:
+        """For each cell and label, the log odds against a sound surface."""
         flat, shape = cells.reshape(-1, cells.shape[-1]), (*cells.shape[:2], -1)
         scores = (flat @ self.own).reshape(shape) + _local_mean((flat @ self.around).reshape(shape))
-        return np.logaddexp.reduce(scores + self.offsets, axis=-1)
+        return scores + self.offsets
+
+    def log_odds(self, cells: Array) -> Array:
+        return any_kind(self.votes(cells))
+
+
+def any_kind(votes: Array) -> Array:
+    return np.logaddexp.reduce(votes, axis=-1)
 
 
 def marks_of(kind: int, cover: Array) -> Marks:
@@ -45,7 +55,7 @@ def marks_of(kind: int, cover: Array) -> Marks:
 
 
 def fit_spotter(
-    cells_of: Callable[[int], Array], marks: Sequence[Marks], rows: Array
+    cells_of: Callable[[int], Array], marks: Sequence[Marks], rows: Array, classes: int
 ) -> Spotter | None:
     """None unless these rows show both defects and sound surface."""
     random = np.random.RandomState(0)
@@ -64,11 +74,11 @@ def fit_spotter(
                 add(cells, random.choice(np.flatnonzero(where), count), kind)
     if 0 not in kinds or not any(kinds):
         return None
-    first = _fit(np.vstack(inputs), kinds)
+    first = _fit(np.vstack(inputs), kinds, classes)
     for row in rows:
         cells, sound = cells_of(row), np.flatnonzero(marks[row].sound)
         add(cells, sound[np.argsort(first.log_odds(cells).ravel()[sound])[-_MISLEADING:]], 0)
-    return _fit(np.vstack(inputs), kinds)
+    return _fit(np.vstack(inputs), kinds, classes)
 
 
 def _local_mean(planes: Array) -> Array:
@@ -84,7 +94,7 @@ def _with_surroundings(cells: Array, places: Array) -> Array:
     return np.hstack([cells[y, x], around.mean(axis=0)])
 
 
-def _fit(inputs: Array, kinds: Sequence[int]) -> Spotter:
+def _fit(inputs: Array, kinds: Sequence[int], classes: int) -> Spotter:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
@@ -94,8 +104,9 @@ def _fit(inputs: Array, kinds: Sequence[int]) -> Spotter:
         # The last steps change no verdict.
         warnings.simplefilter("ignore", ConvergenceWarning)
         head = LogisticRegression(C=inverse_penalty, max_iter=40).fit(inputs, kinds)
-    columns = np.vstack([head.coef_.T, head.intercept_]).astype(np.float32)
-    if columns.shape[1] > 1:
-        columns = columns[:, 1:] - columns[:, :1]
+    taught = np.vstack([head.coef_.T, head.intercept_])
+    columns = np.zeros((len(taught), classes), np.float32)
+    columns[-1] = _NEVER
+    columns[:, head.classes_[1:]] = taught[:, 1:] - taught[:, :1] if taught.shape[1] > 1 else taught
     own, around = np.vsplit(columns[:-1], 2)
     return Spotter(own, around, columns[-1])

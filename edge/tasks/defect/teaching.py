@@ -1,7 +1,7 @@
 """Fits the finder from masks, from labels alone, or from sound photos alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 
 import cv2
@@ -10,19 +10,17 @@ import numpy as np
 from edge.inference.arrays import Array
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Pixels
-from edge.tasks.defect.finder import Limits, describe_spot, locate, outlines, signals_of
+from edge.tasks.defect.finder import Limits, locate, outlines, signals_of
 from edge.tasks.defect.fusion import Mix
 from edge.tasks.defect.labels import OK, UNKNOWN
 from edge.tasks.defect.limits import fit_limits
 from edge.tasks.defect.looks import Looks
-from edge.tasks.defect.namer import Namer, Temper, fit_namer, try_namer
 from edge.tasks.defect.novelty import CELLS_TO_LEARN, Normal, centred, fit_normal
+from edge.tasks.defect.spot_namer import SpotNamer, describe, fit_spot_namer, stacked
 from edge.tasks.defect.spotter import Marks, Spotter, fit_spotter, marks_of
 
 # With no mask, the defect is taken to be where novelty is within this factor of its peak.
 _GUESSED_SHARE = 0.75
-# Spots of all kinds have much in common, so a stranger among them is never far off.
-_SPOTS = Temper(penalty=2, slack=0.3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +46,7 @@ class Taught:
 
     limits: Limits
     spotter: Spotter | None
-    namer: Namer | None
+    namer: SpotNamer | None
     labels: list[str]
     anomaly_scores: list[float]
 
@@ -84,27 +82,37 @@ def teach(looks: Mapping[Mix, Looks], novelty: Array, lessons: Lessons) -> Taugh
 
     rows: Array = np.arange(len(lessons.kinds))
     marks = [_marks(lessons, row, novelty[row]) for row in rows]
-    spotter = fit_spotter(cells_of, marks, rows)
-    log_odds: list[Array | None] = [None] * len(rows)
+    classes = len(lessons.names)
+    spotter = fit_spotter(cells_of, marks, rows, classes)
+    unseen_by: dict[int, Spotter] = {}
     if spotter:
         for fold in lessons.folds:
             # Defects that only this fold shows leave the others with nothing to learn.
-            others = fit_spotter(cells_of, marks, rows[~fold]) or spotter
-            for row in rows[fold]:
-                log_odds[row] = others.log_odds(cells_of(row))
+            others = fit_spotter(cells_of, marks, rows[~fold], classes) or spotter
+            unseen_by |= dict.fromkeys(rows[fold].tolist(), others)
+    log_odds = [unseen_by[row].log_odds(cells_of(row)) if spotter else None for row in rows]
     limits = limits_of(lessons, novelty, log_odds)
     margins, maps = zip(*(locate(limits, novelty[row], log_odds[row]) for row in rows), strict=True)
     namer, names = None, [UNKNOWN] * len(rows)
     if spotter:
-        spots = [outlines(each)[0].cells for each in maps]
-        hottest = [describe_spot(cells_of(row), spots[row]) for row in rows]
-        examples = [
-            (row, describe_spot(cells_of(row), marks[row].defect))
-            for row in rows
-            if marks[row].defect.any()
-        ]
-        examples += [(row, hottest[row]) for row in rows if marks[row].defect[spots[row]].any()]
-        namer, names = _namer(examples, np.stack(hottest), lessons)
+        hottest, examples = [], []
+        for row in rows:
+            cells, spot, defect = cells_of(row), outlines(maps[row])[0].cells, marks[row].defect
+            seen = cells, novelty[row], unseen_by[row].votes(cells)
+            hottest.append(describe(*seen, spot))
+            if defect.any():
+                examples.append((row, describe(*seen, defect)))
+            if defect[spot].any():
+                examples.append((row, hottest[-1]))
+        photos, spots = zip(*examples, strict=True)
+        namer, names = fit_spot_namer(
+            stacked(spots),
+            np.array(photos),
+            stacked(hottest),
+            lessons.kinds,
+            lessons.names,
+            lessons.folds,
+        )
     labels = [name if margin > 0 else OK for name, margin in zip(names, margins, strict=True)]
     return Taught(limits, spotter, namer, labels, limits.chance(np.array(margins)).tolist())
 
@@ -130,22 +138,3 @@ def limits_of(lessons: Lessons, novelty: Array, log_odds: Sequence[Array | None]
         if (cells := lessons.sound_cells(row, novelty[row].shape)).any():
             sound.append(signals_of(novelty[row][cells], None if odds is None else odds[cells]))
     return fit_limits(np.array(sound), np.array(defective), log_odds[0] is not None)
-
-
-def _namer(
-    examples: Sequence[tuple[int, Array]], hottest: Array, lessons: Lessons
-) -> tuple[Namer, list[str]]:
-    """From spots and their rows. Also what each photo's hottest spot is called when left out."""
-    rows, spots = (np.array(column) for column in zip(*examples, strict=True))
-    scale, classes = np.ones(spots.shape[1], np.float32), len(lessons.names)
-    folds = [fold[rows] for fold in lessons.folds]
-    kinds = lessons.kinds[rows]
-    namer = try_namer(spots, scale, kinds, classes, folds, _SPOTS).namer
-    names = [UNKNOWN] * len(hottest)
-    for fold, left_out in zip(lessons.folds, folds, strict=True):
-        if not left_out.all():
-            others = fit_namer(spots[~left_out], scale, kinds[~left_out], classes, _SPOTS.penalty)
-            assessed = replace(others, limit=namer.limit).assess(hottest[fold])
-            for row, scores, strange in zip(np.flatnonzero(fold), *assessed, strict=True):
-                names[row], _ = namer.name(scores, strange, lessons.names)
-    return namer, names

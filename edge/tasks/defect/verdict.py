@@ -33,13 +33,13 @@ def find_spots(heat: Pixels, edge: float, least_peak: float) -> Iterator[Spot]:
             yield Spot(numbers == number, float(peaks[number]))
 
 
-def box(spot: Spot, label: str, frame: Frame) -> Values:
-    """In the frame's own pixels, whatever the size of the heat map."""
+def box(spot: Spot, label: str, frame: Frame, filled: float = 1) -> Values:
+    """In the frame's own pixels. The defect takes the share `filled` of the spot's cells."""
     x, y, width, height = cv2.boundingRect(spot.cells.astype(np.uint8))
     scale = np.divide(frame.size, spot.cells.shape[::-1])
     start = np.floor(np.multiply((x, y), scale)).astype(int)
     end = np.ceil(np.multiply((x + width, y + height), scale)).astype(int).clip(0, frame.size)
-    area_px = float(spot.cells.sum() * scale.prod())
+    area_px = float(filled * spot.cells.sum() * scale.prod())
     return {
         "label": label,
         **dict(

@@ -1,0 +1,39 @@
+"""A small defect fills only part of its cells, so its area is counted in the photo's pixels."""
+
+import cv2
+import numpy as np
+
+from edge.inference.arrays import Array
+from edge.optics.frame import Frames, first_frame
+
+# A spot that is wider than this many cells throughout is outlined well enough by them.
+_WIDEST = 5
+# In deviations of the surface around. A fainter defect shows in texture, and not in shade.
+_LEAST_CONTRAST = 3
+
+
+def filled_share(spot: Array, frames: Frames) -> float:
+    """Of the spot's cells: the share of pixels with over half of the defect's contrast."""
+    cells = spot.astype(np.uint8)
+    if cv2.erode(cells, np.ones((_WIDEST, _WIDEST), np.uint8), borderValue=[0]).any():
+        return 1
+    near = cv2.dilate(cells, np.ones((3, 3), np.uint8))
+    x, y, width, height = cv2.boundingRect(near)
+    scale = np.divide(first_frame(frames).size, spot.shape[::-1])
+    left, top = np.floor(scale * (x, y)).astype(int)
+    right, bottom = np.ceil(scale * (x + width, y + height)).astype(int)
+    crops = [frame.grey()[top:bottom, left:right] for frame in frames.values()]
+    zones = (cells + near)[y : y + height, x : x + width]
+    zones = cv2.resize(zones, crops[0].shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    around, inside = zones == 1, zones == 2
+    if not around.any() or not inside.any():
+        return 1
+    contrast = np.max([_contrast(crop, around)[inside] for crop in crops], axis=0)
+    peak = np.percentile(contrast, 99)
+    return float(np.mean(contrast > peak / 2)) if peak > _LEAST_CONTRAST else 1
+
+
+def _contrast(grey: Array, around: Array) -> Array:
+    shades = cv2.blur(grey.astype(np.float32), (3, 3))
+    away = np.abs(shades - np.median(shades[around]))
+    return away / (1.5 * np.median(away[around]) + 0.5)
