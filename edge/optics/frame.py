@@ -1,6 +1,6 @@
 """One image, at the depth that the camera gave."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +44,11 @@ class Frame:
 
 
 Frames = Mapping[str, Frame]
+
+
+def stands_in(given: Collection[str], wanted: Collection[str]) -> bool:
+    """A lone frame serves for a lone band, unless the two have different names of their own."""
+    return len(given) == len(wanted) == 1 and MAIN in (*given, *wanted)
 
 
 def first_frame(frames: Frames) -> Frame:

@@ -7,7 +7,7 @@ from typing import Any
 from edge.errors import InputError
 from edge.inference.model import Model
 from edge.inference.model_file import read_model
-from edge.optics.frame import Frames
+from edge.optics.frame import Frames, stands_in
 from edge.optics.norm import Norm
 from edge.optics.vitals import take_vitals, thumbnail
 from edge.tasks.protocol import Measure, Measurement, Task
@@ -53,7 +53,7 @@ class Instrument:
     def measure(self, frames: Frames) -> Measurement:
         if self.loaded is None:
             return Measurement("invalid", reason="no_model")
-        if len(self.bands) == len(frames) == 1:
+        if stands_in(frames, self.bands):
             frames = dict(zip(self.bands, frames.values(), strict=True))
         if not frames.keys() >= set(self.bands):
             return Measurement("invalid", reason="no_frame")

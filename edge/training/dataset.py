@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from edge.errors import InputError
-from edge.optics.frame import MAIN, Frames, Pixels
+from edge.optics.frame import MAIN, Frames, Pixels, stands_in
 from edge.optics.geometry import Geometry
 from edge.optics.photos import list_photos, read_mask, read_photo
 from edge.tasks.sample import Sample
@@ -50,7 +50,7 @@ def table_samples(table: Path, geometry: Geometry, bands: Sequence[str] | None) 
         for heading in headings
         if is_file_heading(heading)
     }
-    if bands and (len(bands) > 1 or len(columns) > 1):
+    if bands and not stands_in(columns, bands):
         if missing := [band for band in bands if band not in columns]:
             heading = "file" if missing[0] == MAIN else f"file_{missing[0]}"
             raise InputError(

@@ -80,6 +80,12 @@ def test_bands_can_be_chosen(read):
         read(table, bands=["lwir"])
 
 
+def test_one_band_is_never_taken_for_another(read):
+    assert read("file\nimages/000.png\n", bands=["nir"])[0].bands == ("main",)
+    with pytest.raises(InputError, match="no column for band 'nir'"):
+        read("file_red\nimages/000.png\n", bands=["nir"])
+
+
 def test_geometry_applies_to_photo_and_mask_alike(read):
     geometry = Geometry(((0, 0), (10, 0), (10, 15), (0, 15)))
     (sample,) = read("file,mask\nimages/000.png,images/001.png\n", geometry=geometry)
