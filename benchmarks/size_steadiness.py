@@ -73,7 +73,7 @@ def main() -> None:
     print(f"{'mean / most (ok)':<20}" + "".join(f"{name:>22}" for name in CHANGES))
     for name, samples in (
         ("gravel", read_dataset(SETS / "gravel-bar")),
-        ("rock", read_dataset(SETS / "conveyor-rock")[::3]),
+        ("rock", read_dataset(SETS / "conveyor-rock")),
         ("sand", sand),
     ):
         report_changes(name, measure, list(map(pixels_of, samples)))

@@ -18,6 +18,8 @@ Array = NDArray[np.float64]
 # A sample that is further off than this, in log size, pulls no harder.
 _OUTLIER = 0.1
 _FEATURE_PRIOR = 0.01
+# Past its end a steep line is not followed. It is trusted until that costs this much log size.
+_MOST_WITHHELD = 0.11
 
 
 def needs_scale(model: Model | None) -> bool:
@@ -27,7 +29,7 @@ def needs_scale(model: Model | None) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Seen:
-    """A photo's curve in pixels, and those of the paper's features that were chosen."""
+    """A photo's curve in pixels, and the other inputs that the fit chose."""
 
     curve: Curve
     features: Array = field(default_factory=lambda: np.zeros(0))
@@ -74,7 +76,9 @@ class Calibration:
 
     def covers(self, curve: Curve, reach: float) -> bool:
         """`reach` is how far beyond the fitted sizes, as a factor, a line is trusted."""
-        percent, _, _, least, most = self._middle_line[:5]
+        percent, slope, _, least, most = self._middle_line[:5]
+        if (slope - 1) * np.log(reach) > _MOST_WITHHELD:
+            reach = np.exp(_MOST_WITHHELD / (slope - 1))
         return bool(np.exp(least) / reach <= curve[int(percent)] <= np.exp(most) * reach)
 
     @property

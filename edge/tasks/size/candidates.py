@@ -18,6 +18,8 @@ _LEAST_RIDGE = 28
 # Over half, or outlines would creep into the crevices between particles.
 _LEAST_SOLID = 175
 _FEWEST_PIXELS = 5
+# Of its ellipse. Specks strewn over one basin, such as a plain ground, fill less than bent wire.
+_LEAST_FILL = 0.08
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
@@ -59,7 +61,9 @@ def _outline(scale: Scale, finer: Scale | None, coarser: Scale | None) -> Candid
         labels += (numbered + (count - 1)) * belt
         count += stretches - 1
     regions = describe(labels, count)
-    numbers = 1 + np.flatnonzero(regions.areas[1:] >= _FEWEST_PIXELS).astype(np.int32)
+    fills = regions.areas / (np.pi / 4 * regions.axes.prod(1))
+    solid = (regions.areas >= _FEWEST_PIXELS) & (fills >= _LEAST_FILL)
+    numbers = 1 + np.flatnonzero(solid[1:]).astype(np.int32)
 
     height, width = labels.shape
     own = [marks[EDGE], marks[SOLID], marks[SIZE]]
@@ -100,7 +104,7 @@ def _outline(scale: Scale, finer: Scale | None, coarser: Scale | None) -> Candid
         8 * means[5] - log_size + bool(coarser),
         log_size,
         np.log(long / short),
-        area / (np.pi / 4 * long * short),
+        fills[numbers],
         rim_px / (long + short),
         regions.chords[numbers] / np.sqrt(area),
         np.full(len(numbers), finer is None),

@@ -12,6 +12,8 @@ from edge.tasks.size.particles import Sizing
 _OUTLINE = 0, 255, 120
 _INK, _GRID, _CURVE = (40, 40, 40), (215, 215, 215), (0, 95, 200)
 _WIDTH, _HEIGHT = 520, 440
+# A narrow strip is squeezed to this width, since a JPEG has a limit.
+_WIDEST = 8000
 _LEFT, _RIGHT, _TOP, _BOTTOM = 55, 495, 75, 385
 
 
@@ -19,7 +21,8 @@ def draw(frames: Frames, measurement: Measurement) -> Pixels:
     sizing: Sizing = measurement.detail
     photo = first_frame(frames).rgb8()
     height = int(np.clip(len(photo), _HEIGHT, 4 * _HEIGHT))
-    photo = cv2.resize(photo, (max(photo.shape[1] * height // len(photo), 1), height))
+    width = int(np.clip(photo.shape[1] * height // len(photo), 1, _WIDEST))
+    photo = cv2.resize(photo, (width, height))
     if sizing.curve_mm is not None:
         labels: Pixels = sizing.particles.paint().astype(np.float32)
         labels = cv2.resize(labels, photo.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)

@@ -35,11 +35,13 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         return teacher.model("edges", "adapted", {False: plain})
     # Each photo is outlined by a judge that never saw its group.
     adapted = list(plain)
+    belts: list[float | None] = [0.0] * len(samples)
     for left_out in fit_options.progress(grouped_folds(samples, 4), "Learning from the masks"):
         site = Site.fit([examples[row] for row in np.flatnonzero(~left_out)])
         for row in np.flatnonzero(left_out):
-            adapted[row] = teacher.curve(site.particles(examples[row].survey))
-    model = teacher.model("edges", "adapted", {False: plain, True: adapted})
+            particles = site.particles(examples[row].survey)
+            adapted[row], belts[row] = teacher.curve(particles), particles.belt
+    model = teacher.model("edges", "adapted", {False: plain, True: adapted}, {True: belts})
     return with_arrays(model, Site.fit(examples).arrays()) if model.parameters["adapted"] else model
 
 

@@ -20,7 +20,6 @@ from edge.tasks.size.curve import (
     curve_values,
     rosin_rammler,
     rounded,
-    weighted_curve,
 )
 from edge.tasks.size.options import Basis, SizeOptions
 from edge.tasks.size.particles import Particles, Sizing
@@ -29,8 +28,10 @@ _DARK_LEVEL = 16
 _GLARE_LEVEL = 250
 # So few particles on so little of the frame are crumbs on a bare belt.
 _CRUMBS, _CRUMB_COVER = 4, 0.003
-# A particle with this share of the material is a lump, and says nothing of the rest.
-_LUMP = 0.15
+# With more of the frame under fines, a belt is not bare.
+_MOST_DUST = 0.25
+# A frame shows no whole particles if it is narrower than this, or than its d50.
+_NARROWEST_PX = 16
 _NORMAL_95 = 1.96
 # Photos of one sample scatter by about this factor.
 _AS_FITTED = 1.1
@@ -72,7 +73,10 @@ class Gauge:
         self._sieves_mm = options.sieves_mm
         self._fitted_basis: Basis = options.basis or "area"
         self._calibration, self._features, self._whole, self._error = None, [], True, 0.0
+        self._by_belt = bool(model and model.parameters.get("by_belt"))
         if model:
+            if "sieves_mm" not in options.model_fields_set:
+                self._sieves_mm = tuple({*self._sieves_mm, *model.parameters.get("sieves_mm", ())})
             with reading_model():
                 self._fitted_basis = model.parameters["basis"]
                 bounds = model.arrays.get("bounds", np.zeros((2, 0)))
@@ -97,17 +101,18 @@ class Gauge:
         if empty and highlight > _GLARE_LEVEL:
             return Measurement("invalid", reason="overexposed")
         curve_mm, sizes, mm_per_px = None, dict.fromkeys(_SIZES), frame.mm_per_px
-        # With no particles, the frame holds belt or else fines.
-        doubt = "too_fine" if particles.belt is not None and particles.belt < 0.5 else None
+        doubt = "too_fine" if _shows_fines(particles) else None
         if not empty:
             seen = particles.curve(self._fitted_basis, self._whole)
-            fitted = self._calibrated(seen, frame) * scale
+            fitted = self._calibrated(seen, frame, particles.belt) * scale
             curve_mm = change_basis(fitted, self._fitted_basis, self._basis)
             top_px = particles.diameters()[particles.chosen].max()
             top_mm = max(top_px * fitted[95] / seen[95], curve_mm[95])
             sizes = {**self._sizes(curve_mm, particles), "top_size_mm": rounded(top_mm)}
             mm_per_px = mm_per_px or float(fitted[50] / seen[50])
             doubt = self._doubt(particles, seen)
+        if _is_narrow(frame, particles):
+            doubt = "too_narrow"
         values = {
             **sizes,
             "basis": self._basis,
@@ -123,17 +128,18 @@ class Gauge:
         gauge = (
             f"{self._outline.__module__} {self._model and self._model.name} {self._basis} {scale}"
         )
-        detail = Sizing(particles, curve_mm, field_mm, gauge)
+        detail = Sizing(particles, curve_mm, field_mm, gauge, self._sieves_mm)
         return Measurement("uncertain" if doubt else "ok", values, doubt, detail)
 
-    def _calibrated(self, curve: Curve, frame: Frame) -> Curve:
+    def _calibrated(self, curve: Curve, frame: Frame, belt: float | None) -> Curve:
         if self._calibration is None:
             return curve
-        if not self._features:
-            return self._calibration.apply(Seen(curve))
-        from edge.tasks.size.features import measure_features
+        inputs = np.array([belt] if self._by_belt else [], float)
+        if self._features:
+            from edge.tasks.size.features import measure_features
 
-        return self._calibration.apply(Seen(curve, measure_features(frame, self._features)))
+            inputs = np.append(measure_features(frame, self._features), inputs)
+        return self._calibration.apply(Seen(curve, inputs))
 
     def _sizes(self, curve_mm: Curve, particles: Particles) -> Values:
         # Woodruff's interval, widened by the calibration's error.
@@ -158,12 +164,21 @@ class Gauge:
         reach = self._reach if seen[50] > _WELL_RESOLVED * particles.floor_px else _AS_FITTED
         if particles.doubt or self._calibration.covers(seen, reach):
             return particles.doubt
-        weights = particles.weights(self._fitted_basis, self._whole)
-        rest = weights < _LUMP * weights.sum()
-        if not rest[particles.chosen].any():
-            return None
-        curve = weighted_curve(particles.diameters(self._whole)[rest], weights[rest])
-        return None if self._calibration.covers(curve, reach) else "out_of_range"
+        rest = particles.curve_without_lumps(self._fitted_basis, self._whole)
+        return None if rest is None or self._calibration.covers(rest, reach) else "out_of_range"
+
+
+def _is_narrow(frame: Frame, particles: Particles) -> bool:
+    across = min(frame.size)
+    rest = particles.curve_without_lumps("area", whole=True)
+    return across < _NARROWEST_PX or (rest is not None and across < rest[50])
+
+
+def _shows_fines(particles: Particles) -> bool:
+    """With no particles, the frame holds belt or else fines."""
+    if particles.belt is None or particles.fines is None:
+        return False
+    return particles.belt < 0.5 or particles.fines > _MOST_DUST
 
 
 def _highlight(frame: Frame) -> float:

@@ -28,6 +28,7 @@ _LEAST_SHARE, _CHOSEN_SHARE = 0.02, 0.45
 _ALIKE = 1.6
 # In pixels of the marks. Enlarging a photo adds no detail, and so does not lower it.
 _FLOOR = 3.0
+_SMOOTHING = 0.5
 
 
 def merge(levels: Sequence[Candidates], logits: Sequence[Floats], belt: Pixels) -> Particles:
@@ -59,6 +60,7 @@ def merge(levels: Sequence[Candidates], logits: Sequence[Floats], belt: Pixels) 
         floor_px=_FLOOR * max(levels[0].step, 2),
         fines=int(np.count_nonzero((gaps | unclaimed) & ~plain)) / gaps.size,
         belt=int(np.count_nonzero(bare)) / gaps.size,
+        smoothing=_SMOOTHING,
     )
 
 

@@ -13,6 +13,9 @@ from edge.tasks.size.options import Basis
 Floats = NDArray[np.floating[Any]]
 Labels = NDArray[np.signedinteger[Any]]
 
+# A particle with this share of the material is a lump, and says nothing of the rest.
+_LUMP = 0.15
+
 
 @dataclass(frozen=True, eq=False)
 class Outlines:
@@ -43,8 +46,9 @@ class Particles:
     belt: float | None = None
     # A reason to call the reading uncertain.
     doubt: str | None = None
-    # Whether the weights are too unsure to place the steps that a few large particles make.
-    smoothed: bool = False
+    # Unsure weights cannot place the steps that a few large particles make in a curve.
+    # So it is smoothed, over this many standard errors of each percentile.
+    smoothing: float = 0
 
     @property
     def count(self) -> int:
@@ -66,7 +70,14 @@ class Particles:
 
     def curve(self, basis: Basis, whole: bool = True) -> Curve:
         curve = weighted_curve(self.diameters(whole), self.weights(basis, whole))
-        return smooth(curve, self.worth(basis)) if self.smoothed else curve
+        return smooth(curve, self.worth(basis) / self.smoothing**2) if self.smoothing else curve
+
+    def curve_without_lumps(self, basis: Basis, whole: bool) -> Curve | None:
+        weights = self.weights(basis, whole)
+        rest = weights < _LUMP * weights.sum()
+        if not rest[self.chosen].any():
+            return None
+        return weighted_curve(self.diameters(whole)[rest], weights[rest])
 
     def worth(self, basis: Basis) -> float:
         """Kish's count: how many particles of equal weight would tell as much."""
@@ -84,3 +95,4 @@ class Sizing:
     field_mm: tuple[float, float] | None
     # Changes with anything that would shift the sizes, such as the model or the scale.
     gauge: str
+    sieves_mm: tuple[float, ...]

@@ -69,6 +69,12 @@ def read_reference(sample: Sample, basis: Basis) -> Reference:
     )
 
 
+def sieves_of(samples: Sequence[Sample]) -> list[float]:
+    """The apertures of the `passing_<mm>` columns."""
+    sieves = {mm for sample in samples for mm in _rising_columns(sample, _APERTURE, "%")}
+    return sorted(sieves - {0})
+
+
 def _from_pieces(sample: Sample, basis: Basis) -> dict[int, float]:
     """Pieces that were measured one by one, with spaces or semicolons between them."""
     for name, to_area in _PIECES.items():

@@ -19,8 +19,9 @@ Rows = Sequence[int]
 
 # From one factor for all sizes to a free slope.
 _STIFFNESSES = 1e6, 0.1, 0.002
-# With few samples the best score is partly luck, so a less plain choice must win by this factor.
-_MARGIN = 0.9
+# The best score is partly luck, so a less plain choice must win by this share of the error.
+# Past so many samples, the share falls with the root of their number.
+_MARGIN, _FEW_SAMPLES = 0.1, 9
 
 
 class Selection(Generic[Setting]):
@@ -64,10 +65,12 @@ class Selection(Generic[Setting]):
             # Beyond its samples a line is not used, so the extremes would only mislead the choice.
             inner = [(kept, self._between(left_out, kept)) for kept, left_out in splits]
             splits = inner if any(left_out for _, left_out in inner) else splits
+        samples = len({tuple(self._references[row].sizes.values()) for row in rows})
+        margin = _MARGIN * min(1, np.sqrt(_FEW_SAMPLES / samples))
         for choice in self._choices:
             pairs = [p for split in splits for p in self._trial(*split, choice, self._middles)]
             error = fmean(mean_errors(pairs).values() or [np.inf])
-            if error < _MARGIN * least:
+            if error < (1 - margin) * least:
                 best, least = choice, error
         return best
 

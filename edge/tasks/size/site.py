@@ -68,7 +68,7 @@ class Site:
         found = survey.particles(self.judge)
         gains = np.interp(np.log2(found.outlines.areas), _CLASSES, self.gains)
         outlines = replace(found.outlines, chances=found.outlines.chances * gains)
-        return replace(found, outlines=outlines, smoothed=True)
+        return replace(found, outlines=outlines, smoothing=1)
 
 
 def _by_class(areas: Floats, weights: Floats) -> Floats:

@@ -15,10 +15,13 @@ from edge.tasks.size.curve import Curve
 from edge.tasks.size.gauge import only_frame
 from edge.tasks.size.options import Basis
 from edge.tasks.size.particles import Particles
-from edge.tasks.size.reference import read_references
+from edge.tasks.size.reference import read_references, sieves_of
 from edge.tasks.size.selection import Selection
 
 Setting = TypeVar("Setting")
+
+# With fewer photos, one more input would win by luck.
+_FEWEST_FOR_BELT = 20
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +45,16 @@ class Teacher:
         return particles.curve(self._basis, not self.has_masks) if particles.count else None
 
     def model(
-        self, method: str, key: str, curves: Mapping[Setting, Sequence[Curve | None]]
+        self,
+        method: str,
+        key: str,
+        curves: Mapping[Setting, Sequence[Curve | None]],
+        belts: Mapping[Setting, Sequence[float | None]] | None = None,
     ) -> Model:
-        """From each setting's curves, the plainest first. The best one is kept under `key`."""
+        """From each setting's curves, the plainest first. The best one is kept under `key`.
+
+        `belts` holds the shares of bare belt, which become a last input if they help.
+        """
         usable = {
             setting: whole
             for setting, found in curves.items()
@@ -55,14 +65,20 @@ class Teacher:
             empty = next(s for s, curve in zip(self._samples, first, strict=True) if curve is None)
             raise empty.error(f"{empty.file} shows no particles; leave it out")
         features = self._measure_features(method, next(iter(usable.values())))
-        seen = {setting: list(map(Seen, found, features)) for setting, found in usable.items()}
+        seen = {(name, False): list(map(Seen, found, features)) for name, found in usable.items()}
+        for name, shares in (belts or {}).items():
+            if name in usable and len(shares) >= _FEWEST_FOR_BELT:
+                inputs = np.column_stack([features, np.array(shares)])
+                seen[name, True] = list(map(Seen, usable[name], inputs))
         selection = Selection(self._samples, self._references, seen)
-        setting, calibration = selection.best()
+        (setting, by_belt), calibration = selection.best()
         parameters = {
             "basis": self._basis,
             "unit": self._references[0].unit,
             "whole": not self.has_masks,
             "features": list(self._features),
+            "sieves_mm": sieves_of(self._samples),
+            "by_belt": by_belt,
             key: setting,
         }
         accuracy = selection.accuracy()

@@ -64,7 +64,7 @@ def track(options: SizeOptions, state: Values, measurement: Measurement, moment:
             "feeds": feeds,
         },
         {
-            **window.window_values(parts, options),
+            **window.window_values(parts, sizing),
             "belt_stopped": stopped if loaded else None,
             "seen_pct": passed and round(100 / max(passed, 1), 2),
             "feed": feed,

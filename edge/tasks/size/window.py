@@ -71,8 +71,8 @@ def add(
     return [*parts, {**part, "sizes": [float(f"{size:.6g}") for size in part["sizes"]]}]
 
 
-def window_values(parts: list[Values], options: SizeOptions) -> Values:
-    pooled = curve_values(_pool(parts), options.sieves_mm) if parts else {}
+def window_values(parts: list[Values], sizing: Sizing) -> Values:
+    pooled = curve_values(_pool(parts), sizing.sieves_mm) if parts else {}
     return {
         **{
             f"window_{name}": pooled.get(name)

@@ -61,9 +61,10 @@ def test_a_steep_line_holds_inside_its_range_and_does_not_run_wild_outside():
 
     assert calibration.apply(curve_around(15))[50] == pytest.approx(1.5**3, rel=0.02)
     assert calibration.apply(curve_around(200))[50] == pytest.approx(80, rel=0.02)
-    assert calibration.covers(curve_around(25).curve, 1.5)
-    assert not calibration.covers(curve_around(40).curve, 1.5)
-    assert not calibration.covers(curve_around(6).curve, 1.5)
+    assert calibration.covers(curve_around(20.5).curve, 1.5)
+    # The line would give 18% less here than the reading does.
+    assert not calibration.covers(curve_around(9.1).curve, 1.5)
+    assert not calibration.covers(curve_around(25).curve, 1.5)
 
 
 def test_one_sieve_result_sets_the_scale_of_the_whole_curve():

@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import cv2
 import numpy as np
@@ -10,7 +11,10 @@ from edge.simulation.heaps import make_heap
 from edge.tasks.protocol import FitOptions
 from edge.tasks.size import TASK, edges
 from edge.tasks.size.curve import curve_of_areas
+from edge.tasks.size.gauge import Gauge
 from edge.tasks.size.options import SizeOptions
+from edge.tasks.size.particles import Outlines, Particles
+from edge.tasks.size.teaching import Teacher
 from edge.training.dataset import read_dataset
 from tests.tasks.size.pictures import discs, sample
 
@@ -173,3 +177,68 @@ def test_a_report_compares_d50_and_counts_no_particles_as_wrong():
     assert TASK.compare(row, measure(discs(30)[0])).miss == pytest.approx(50, abs=8)
     assert TASK.compare(row, measure(noise(128, 0))).found == "no particles"
     assert TASK.score([row], [measure(noise(128, 0))]) == {"d50_error_pct": 100}
+
+
+@pytest.mark.parametrize("basis", ["area", "volume"])
+def test_specks_on_a_white_ground_are_no_lump(basis):
+    pixels = np.full((600, 800), 255, np.uint8)
+    for centre in product(range(28, 778, 48), range(28, 578, 48)):
+        cv2.circle(pixels, centre, 20, 0, -1, cv2.LINE_AA)
+
+    values = measure(pixels, basis=basis).values
+
+    assert [values["d95_mm"], values["top_size_mm"]] == pytest.approx([41, 41], rel=0.06)
+
+
+@pytest.mark.parametrize("across", [3, 24])
+def test_a_strip_narrower_than_its_particles_is_uncertain(across):
+    strip = np.hstack([discs(60, seed, gap=1.02)[0][150 : 150 + across] for seed in range(4)])
+
+    for pixels in (strip, strip.T.copy()):
+        result = measure(pixels)
+
+        assert (result.status, result.reason) == ("uncertain", "too_narrow")
+        assert max(TASK.draw({MAIN: Frame(pixels)}, result).shape) < 65_500
+
+
+def test_a_belt_that_is_partly_under_fines_is_not_bare():
+    none = Outlines(*np.zeros((2, 0)), np.zeros((0, 2)), np.zeros(0))
+    found = Particles(none, np.arange(0), None, 6, fines=0.4, belt=0.6)
+
+    result = Gauge(lambda _: found, None, SizeOptions(), 1).measure({MAIN: Frame(noise(90, 3), 1)})
+
+    assert (result.status, result.reason) == ("uncertain", "too_fine")
+    assert not result.values["bare_belt"]
+
+
+def test_a_model_reports_on_the_sieves_that_taught_it_unless_others_are_named():
+    pixels = discs(24)[0]
+    model = fit([sample(pixels, passing_0="0", passing_1="10", passing_2="50", passing_4="95")])
+
+    passing = measure(pixels, model).values["passing_pct"]
+
+    assert list(passing)[:4] == ["1", "2", "4", "8"]
+    assert passing["2"] == pytest.approx(50, abs=2)
+    assert list(measure(pixels, model, sieves_mm=[3]).values["passing_pct"]) == ["3"]
+
+
+def test_the_share_of_bare_belt_joins_a_calibration_where_it_explains_the_masks():
+    def frame_with(belt):
+        areas = np.full(50, 400.0)
+        outlines = Outlines(areas, areas, np.zeros((50, 2)), np.ones(50))
+        return Particles(outlines, np.arange(50), None, 6, fines=0, belt=belt)
+
+    def mask_of(side):
+        return np.pad(np.repeat([[1, 2]], side, 1).repeat(side, 0), ((0, 90 - side),) * 2)[:, :90]
+
+    belts, grey = np.tile([0, 0.5], 12), np.full((90, 90), 99, np.uint8)
+    teacher = Teacher(
+        [sample(grey, mask_of(30 if belt else 20)) for belt in belts], FitOptions(SizeOptions())
+    )
+    curves = [teacher.curve(frame_with(belt)) for belt in belts]
+    model = teacher.model("edges", "adapted", {False: curves}, {False: belts})
+
+    for belt, side in ((0, 20), (0.5, 30)):
+        gauge = Gauge(lambda _, belt=belt: frame_with(belt), model, SizeOptions(), 1.5)
+        found = gauge.measure({MAIN: Frame(grey, 1)}).values["d50_mm"]
+        assert found == pytest.approx(side * 2 / np.sqrt(np.pi), rel=0.02)

@@ -186,9 +186,12 @@ def test_calibrated_percent_passing_agrees_with_the_percentiles(rock):
     pixels = rock[0].read_frames()[MAIN].pixels
     sizes = [measure(pixels, model).values[f"d{percent}_mm"] for percent in (10, 50, 95)]
 
-    passing = measure(pixels, model, sieves_mm=sizes).values["passing_pct"]
+    sieves = np.outer(sizes, (0.999, 1.001)).ravel().tolist()
+    passing = list(measure(pixels, model, sieves_mm=sieves).values["passing_pct"].values())
 
-    assert list(passing.values()) == pytest.approx([10, 50, 95], abs=0.5)
+    # Several percentiles can have one size, so each lies between the two sieves round it.
+    for percent, under, over in zip((10, 50, 95), passing[::2], passing[1::2], strict=True):
+        assert percent - 3 < under <= percent <= over < percent + 3
 
 
 def test_a_sieve_analysis_gives_the_percentiles_between_its_sieves():
