@@ -5,6 +5,7 @@ Name the parts to run, or none for all.
 
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,9 +15,10 @@ import numpy as np
 from edge.errors import InputError
 from edge.inference.backbones.features import FittingBackbone
 from edge.inference.parallel import on_all_cores
+from edge.optics.frame import Frames
 from edge.tasks.defect import TASK, DefectOptions, backbone
 from edge.tasks.defect.labels import OK, even_folds, read_label, read_lessons
-from edge.tasks.protocol import FitOptions
+from edge.tasks.protocol import FitOptions, Measurement
 from edge.tasks.registry import find_method
 from edge.tasks.sample import Sample
 from edge.training.dataset import read_dataset
@@ -56,6 +58,24 @@ def each_kind_untaught(taught: Samples, unseen: Samples) -> list[Split]:
     ]
 
 
+def in_pixels(sample: Sample) -> Frames:
+    return {band: replace(frame, mm_per_px=1) for band, frame in sample.read_frames().items()}
+
+
+def print_areas(samples: Samples, found: Sequence[Measurement]) -> None:
+    """Quartiles, for each kind."""
+    ratios = defaultdict(list)
+    for sample, each in zip(samples, found, strict=True):
+        if (
+            sample.read_mask
+            and each.values["area_mm2"]
+            and (true := np.count_nonzero(sample.read_mask()))
+        ):
+            ratios[read_label(sample)].append(each.values["area_mm2"] / true)
+    for kind, some in sorted(ratios.items()):
+        print(f"  {kind}: area over the mask's {np.percentile(some, [25, 50, 75]).round(2)}")
+
+
 def report(title: str, parts: Sequence[Split], method: str = "backbone", **flags: str) -> None:
     module, started = find_method(TASK, method), time.process_time()
     samples, found = [], []
@@ -66,12 +86,13 @@ def report(title: str, parts: Sequence[Split], method: str = "backbone", **flags
             print(f"{title}: {error}")
             return
         samples += unseen
-        found += on_all_cores(measure, (sample.read_frames() for sample in unseen))
+        found += on_all_cores(measure, map(in_pixels, unseen))
     metrics = " ".join(f"{name}={value:.3f}" for name, value in TASK.score(samples, found).items())
     confidence = np.mean([each.values["confidence"] for each in found])
     refused = sum(each.status != "ok" for each in found)
     cost = f"{time.process_time() - started:.0f} s"
     print(f"{title}: n={len(found)} {refused=} {metrics} {confidence=:.3f} ({cost})", flush=True)
+    print_areas(samples, found)
 
 
 def steel() -> None:
@@ -97,8 +118,8 @@ def few_tiles() -> None:
 def hard_tiles() -> None:
     parts = thinned(splits("tiles"), lambda some: [replace(s, read_mask=None) for s in some])
     report("tiles, no masks", parts[:1])
-    taught, unseen = splits("tiles")[0]
-    report("tiles, a kind never taught", each_kind_untaught(ten_a_class(taught), unseen))
+    few = thinned(splits("tiles"), ten_a_class)
+    report("tiles, a kind never taught", [p for part in few for p in each_kind_untaught(*part)])
 
 
 def plants() -> None:

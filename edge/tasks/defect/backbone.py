@@ -16,6 +16,7 @@ from edge.inference.model import Model
 from edge.optics.frame import Frames
 from edge.tasks.chances import chances
 from edge.tasks.defect.bands import checked, read_bands, read_outline, survey
+from edge.tasks.defect.extent import Reach
 from edge.tasks.defect.fusion import Choice, Metrics, Mix, all_mixes, choose
 from edge.tasks.defect.inspector import Inspector, read_inspector
 from edge.tasks.defect.labels import OK, even_folds, read_lessons
@@ -154,6 +155,8 @@ def _try(
     if may_choose and as_wholes["balanced_accuracy"] > by_spots["balanced_accuracy"] + _WHOLE_LEAD:
         limits = limits_of(lessons, novelty, [None] * len(truth))
         return replace(inspector, limits=limits), as_wholes
+    masked = lessons.kinds[[cover is not None for cover in lessons.covers]]
+    reach = Reach(np.isin(range(len(names)), masked))
     return replace(
-        inspector, limits=taught.limits, spotter=taught.spotter, namer=taught.namer
+        inspector, limits=taught.limits, spotter=taught.spotter, namer=taught.namer, reach=reach
     ), by_spots

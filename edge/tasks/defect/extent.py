@@ -1,15 +1,45 @@
-"""A small defect fills only part of its cells, so its area is counted in the photo's pixels."""
+"""How far a defect reaches: a broad one beyond its spot, a small one over part of its cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from edge.inference.arrays import Array
 from edge.optics.frame import Frames, first_frame
+from edge.tasks.defect.labels import UNKNOWN
+from edge.tasks.defect.verdict import Spot
 
+# The log odds of its kind at which a defect ends.
+_RIM_ODDS = -2
 # A spot that is wider than this many cells throughout is outlined well enough by them.
 _WIDEST = 5
 # In deviations of the surface around. A fainter defect shows in texture, and not in shade.
 _LEAST_CONTRAST = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    """A broad defect is novel at its rim alone, but a spotter taught by masks knows the rest."""
+
+    # For each label, whether masks taught it.
+    outlined: Array
+
+    def widened(self, spots: Sequence[tuple[Spot, str]], votes: Array) -> list[tuple[Spot, str]]:
+        taken, wide = np.zeros(votes.shape[:2], bool), []
+        for spot, label in spots:
+            cells, kind = spot.cells & ~taken, votes[spot.cells].max(axis=0).argmax()
+            if 2 * cells.sum() < spot.cells.sum():
+                continue
+            if label != UNKNOWN and self.outlined[kind]:
+                others = np.any([each.cells for each, name in spots if name != label], axis=0)
+                alike = (votes[..., kind] > _RIM_ODDS) & ~taken & ~others
+                _, parts = cv2.connectedComponents((cells | alike).astype(np.uint8))
+                cells = np.isin(parts, parts[cells])
+            taken |= cells
+            wide.append((Spot(cells, spot.peak), label))
+        return wide
 
 
 def filled_share(spot: Array, frames: Frames) -> float:

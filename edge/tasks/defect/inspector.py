@@ -11,7 +11,7 @@ from edge.inference.arrays import Array
 from edge.inference.backbones.features import Features
 from edge.optics.frame import Frames, first_frame
 from edge.tasks.chances import chances
-from edge.tasks.defect.extent import filled_share
+from edge.tasks.defect.extent import Reach, filled_share
 from edge.tasks.defect.finder import Finding, Limits, find
 from edge.tasks.defect.labels import OK, UNKNOWN
 from edge.tasks.defect.loading import pack, unpack
@@ -44,6 +44,7 @@ class Inspector:
     limits: Limits | None = None
     spotter: Spotter | None = None
     namer: SpotNamer | None = None
+    reach: Reach | None = None
 
     def measure(self, mixes: Sequence[Features], frames: Frames) -> Measurement:
         found = self._find(mixes)
@@ -56,7 +57,7 @@ class Inspector:
         return verdict(found.label, found.confidence, anomaly_score, boxes, found.heat)
 
     def arrays(self) -> dict[str, Array]:
-        parts = {name: getattr(self, name) for name in ("whole", "limits", "spotter")}
+        parts = {name: getattr(self, name) for name in ("whole", "limits", "spotter", "reach")}
         parts |= vars(self.namer) if self.namer else {}
         parts |= {f"reduction{n}": part for n, part in enumerate(self.reductions)}
         parts |= {f"normal{n}": part for n, part in enumerate(self.normals)}
@@ -73,6 +74,8 @@ class Inspector:
         cells = np.dstack(maps) / np.concatenate([each.deviations for each in self.reductions])
         votes = self.spotter.votes(cells) if self.spotter else None
         found = find(self.limits, self.namer, self.names, cells, novelty, votes)
+        if self.reach and votes is not None:
+            found = replace(found, spots=self.reach.widened(found.spots, votes))
         if self.namer is None and len(self.names) > 1:
             return _with_spots(self._as_a_whole(mixes, scores, strangeness), found)
         if found.label == OK and strangeness > _OTHER_SURFACE:
@@ -121,4 +124,5 @@ def read_inspector(names: Sequence[str], mixes: int, arrays: Mapping[str, Array]
         limits,
         optional("spotter", Spotter),
         SpotNamer(namer, optional("typical", Typical)) if namer else None,
+        optional("reach", Reach),
     )

@@ -17,8 +17,10 @@ _SHAPE_WEIGHT = 0.3
 _VOTE_WEIGHT = 0.1
 # A look is mostly that of the spot's most novel cells.
 _FOCUS = 4
-# The most, in percent, of rightly named spots that may be called unknown to catch strangers.
+# Where kinds are hard to tell apart, this share of rightly named spots is given up as unknown.
 _GIVEN_UP_PCT = 8
+# Any two defects can be this alike, however loosely a few examples agree.
+_CHANCE_LIKENESS = 0.27
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,4 +129,4 @@ def _least_likeness(likenesses: Array, truth: Array, right: Array) -> float:
     is_own = np.eye(likenesses.shape[1], dtype=bool)[truth]
     own, other = likenesses[is_own][right], np.where(is_own, 0, likenesses).max(axis=1)
     halfway = (np.median(own) + np.median(other)) / 2
-    return float(min(np.percentile(own, _GIVEN_UP_PCT), halfway, 0.99))
+    return float(min(max(np.percentile(own, _GIVEN_UP_PCT), _CHANCE_LIKENESS), halfway, 0.99))

@@ -65,6 +65,23 @@ def test_area_follows_the_scale_and_two_defects_get_two_boxes(trained):
     assert len(measure(frames_of(panel)).values["boxes"]) == 2
 
 
+def test_a_small_defect_is_not_overstated(trained):
+    panel = Panels(1, SMALL).panel(3, "ok")
+    for band in ("visible", "nir"):
+        panel.bands[band][90:96, 120:126] //= 3
+    found = backbone.load(trained[0], None)(frames_of(panel, mm_per_px=1))
+    assert found.values["area_mm2"] == pytest.approx(36, rel=0.3)
+
+
+def test_an_early_model_with_no_typical_looks_still_names_defects(trained):
+    arrays = {
+        k: v for k, v in trained[0].arrays.items() if not k.startswith(("typical.", "reach."))
+    }
+    # Its spotter has no column for `ok`.
+    arrays |= {k: v[..., 1:] for k, v in arrays.items() if k.startswith("spotter.")}
+    assert try_on(replace(trained[0], arrays=arrays), FLAWS)["accuracy"] >= 0.8
+
+
 def test_labels_alone_teach_it_too():
     metrics = try_on(fit(panel_samples(LESSONS, masks=False)), UNSEEN)
     assert metrics["balanced_accuracy"] >= 0.8
