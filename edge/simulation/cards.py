@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from edge.simulation.heaps import BELT, Heap
+from edge.simulation.textures import Array
 
 
 def make_card(seed: int, side: int = 256, median_px: tuple[float, float] = (9, 90)) -> Heap:
@@ -12,6 +13,7 @@ def make_card(seed: int, side: int = 256, median_px: tuple[float, float] = (9, 9
     median = float(np.exp(rng.uniform(*np.log(median_px))))
     corners = rng.choice([3, 4, 4, 5, 6, 40, 40, 40])
     in_rows, spread = rng.random() < 0.4, max(rng.uniform(-0.3, 0.5), 0)
+    centres: Array
     if in_rows:
         steps = np.arange(rng.uniform(0, median), side, median * rng.uniform(1.1, 1.8))
         centres = np.array(np.meshgrid(steps, steps)).reshape(2, -1).T

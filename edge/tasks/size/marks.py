@@ -44,7 +44,7 @@ class Scale:
 
 
 def shipped(name: str) -> bytes:
-    return resources.files("edge.networks").joinpath("edges", name).read_bytes()
+    return resources.files("edge.networks").joinpath(f"edges/{name}").read_bytes()
 
 
 def mark_scales(rgb: Pixels) -> list[Scale]:
@@ -82,7 +82,7 @@ def _halved(photo: Pixels) -> tuple[int, int]:
 
 def _mark(photos: list[Pixels]) -> list[Pixels]:
     levelled = list(on_all_cores(level_light, photos))
-    marks = [np.empty((6, *_halved(photo)), np.uint8) for photo in photos]
+    marks: list[Pixels] = [np.empty((6, *_halved(photo)), np.uint8) for photo in photos]
 
     def mark_tile(tile: tuple[int, tuple[slice, slice], tuple[slice, slice]]) -> None:
         number, (rows, seen_rows), (columns, seen_columns) = tile
