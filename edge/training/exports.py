@@ -27,7 +27,10 @@ def write_csv(path: Path, rows: Sequence[Values]) -> None:
     """A column a value; a mapping such as `passing_pct` gets one for each of its keys."""
     flat = [dict(_cells(row, "")) for row in rows]
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in flat for name in row)))
+    # A mapping that is null in some rows needs no column of its own.
+    spread = {name for row in rows for name, value in row.items() if isinstance(value, dict)}
+    columns = dict.fromkeys(name for row in flat for name in row if name not in spread)
+    writer = csv.DictWriter(text, list(columns), extrasaction="ignore")
     writer.writeheader()
     writer.writerows(flat)
     # Excel reads UTF-8 only after a byte-order mark.
