@@ -1,14 +1,13 @@
 """A device in a folder: photos, device.yaml and the real daemon."""
 
-import json
 import subprocess
 from contextlib import contextmanager
 
 import cv2
 import numpy as np
 
-from edge.store.reader import read_records
 from tests.conftest import PERCH
+from tests.rigs.records import stored as all_stored
 
 
 def pebbles(seed=0, radius=14, size=(240, 320)):
@@ -41,7 +40,7 @@ def write_config(folder, stations, more="", camera="{driver: folder, path: frame
 
 
 def stored(folder, **fields):
-    records = map(json.loads, read_records(folder / "data"))
+    records = all_stored(folder / "data")
     return [r for r in records if all(r.get(name) == value for name, value in fields.items())]
 
 

@@ -20,7 +20,6 @@ from edge.tasks.defect.extent import Reach
 from edge.tasks.defect.fusion import Choice, Metrics, Mix, all_mixes, choose
 from edge.tasks.defect.inspector import Inspector, read_inspector
 from edge.tasks.defect.labels import OK, even_folds, read_lessons
-from edge.tasks.defect.loading import whole_model
 from edge.tasks.defect.looks import Eyes, Looks, look_at_all
 from edge.tasks.defect.novelty import Normal, fused
 from edge.tasks.defect.scoring import score_labels
@@ -29,6 +28,7 @@ from edge.tasks.defect.tiles import Tiling, find_tiling
 from edge.tasks.defect.whole import try_whole
 from edge.tasks.protocol import FitOptions, Measure, Measurement
 from edge.tasks.sample import Sample
+from edge.tasks.unpacking import unpacking
 
 NEEDS_MODEL = True
 USES_FLAGS = ("backbone", "fusion")
@@ -97,7 +97,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
 
 
 def load(model: Model | None, options: Any) -> Measure:
-    with whole_model(model) as given:
+    with unpacking("defect", model) as given:
         tiling = Tiling(**given.parameters["tiling"])
         eyes = Eyes(Backbone(given.graphs["backbone"]), tiling, given.parameters["gains"])
         mixes = Choice(given.bands, given.parameters["fusion"]).mixes

@@ -12,9 +12,9 @@ from edge.inference.model import Model
 from edge.optics.frame import Pixels
 from edge.tasks.defect import paper
 from edge.tasks.defect.distances import nearest
-from edge.tasks.defect.loading import whole_model
 from edge.tasks.protocol import FitOptions, Measure
 from edge.tasks.sample import Sample
+from edge.tasks.unpacking import unpacking
 
 NEEDS_MODEL = True
 USES_FLAGS = ("fusion",)
@@ -61,5 +61,5 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
 
 
 def load(model: Model | None, options: Any) -> Measure:
-    with whole_model(model) as given:
+    with unpacking("defect", model) as given:
         return paper.load(_BOW, given)

@@ -8,9 +8,9 @@ import numpy as np
 from edge.inference.model import Model
 from edge.tasks.defect import paper
 from edge.tasks.defect.elbp import elbp
-from edge.tasks.defect.loading import whole_model
 from edge.tasks.protocol import FitOptions, Measure
 from edge.tasks.sample import Sample
+from edge.tasks.unpacking import unpacking
 
 NEEDS_MODEL = True
 USES_FLAGS = ("fusion",)
@@ -25,5 +25,5 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
 
 
 def load(model: Model | None, options: Any) -> Measure:
-    with whole_model(model) as given:
+    with unpacking("defect", model) as given:
         return paper.load(_ELBP, given)

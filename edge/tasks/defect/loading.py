@@ -1,28 +1,14 @@
 """Fitted parts, into a model's arrays and out again."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, TypeVar
 
 import numpy as np
 
-from edge.errors import InputError
 from edge.inference.arrays import Array
-from edge.inference.model import Model
 
 Part = TypeVar("Part")
-
-
-@contextmanager
-def whole_model(model: Model | None) -> Iterator[Model]:
-    """A part that the block misses is raised as InputError."""
-    if model is None:
-        raise InputError("defect needs a model; make one with `perch train defect`")
-    try:
-        yield model
-    except KeyError:
-        raise InputError(f"{model.name}: lacks parts of a defect model; train it again") from None
 
 
 def pack(name: str, part: Any) -> dict[str, Array]:

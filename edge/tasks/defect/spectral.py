@@ -17,11 +17,12 @@ from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frame, Frames, first_frame
 from edge.tasks.defect.bands import checked, read_bands, read_outline
 from edge.tasks.defect.labels import OK, UNKNOWN, even_folds, read_lessons
-from edge.tasks.defect.loading import pack, unpack, whole_model
+from edge.tasks.defect.loading import pack, unpack
 from edge.tasks.defect.scoring import score
 from edge.tasks.defect.verdict import anomaly_score, box, find_spots, verdict
 from edge.tasks.protocol import FitOptions, Measure, Measurement
 from edge.tasks.sample import Sample
+from edge.tasks.unpacking import unpacking
 
 NEEDS_MODEL = True
 USES_FLAGS = ()
@@ -102,7 +103,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
 
 
 def load(model: Model | None, options: Any) -> Measure:
-    with whole_model(model) as given:
+    with unpacking("defect", model) as given:
         materials = unpack("materials", Materials, given.arrays)
     return checked(lambda frames: materials.measure(frames, given.labels), given.bands)
 

@@ -25,7 +25,7 @@ from edge.tasks.fill.familiarity import (
 from edge.tasks.fill.head import Estimate, Head
 from edge.tasks.fill.lessons import Lessons, mixed, read_lessons
 from edge.tasks.fill.levels import CLASSES
-from edge.tasks.fill.parts import arrays_of, part_of, unpacking
+from edge.tasks.fill.parts import arrays_of, part_of
 from edge.tasks.fill.regression import fit_head, principal_axes
 from edge.tasks.fill.scoring import score_levels
 from edge.tasks.fill.suspects import suspect_labels
@@ -33,6 +33,7 @@ from edge.tasks.fill.trust import Trial, Trust, fit_trust
 from edge.tasks.fill.views import views_of
 from edge.tasks.protocol import FitOptions, Measure, Measurement
 from edge.tasks.sample import Sample
+from edge.tasks.unpacking import unpacking
 
 NEEDS_MODEL = True
 USES_FLAGS = ("backbone", "start_from")
@@ -95,7 +96,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
 
 
 def load(model: Model | None, options: Any) -> Measure:
-    with unpacking(model) as model:
+    with unpacking("fill", model) as model:
         (band,) = model.bands
         backbone, focus = Backbone(model.graphs["backbone"]), model.arrays["focus"]
         head, trust = part_of(model, Head), part_of(model, Trust)
@@ -129,7 +130,7 @@ def _starting_point(
     """The backbone; and the focus, head and familiarity of the model to start from, if any."""
     if fit_options.start_from is None:
         return find_backbone(fit_options.backbone), None, None, None
-    with unpacking(fit_options.start_from) as model:
+    with unpacking("fill", fit_options.start_from) as model:
         if (model.task, model.method) != ("fill", "backbone"):
             raise InputError(
                 f"--start-from: {model.name} is a {model.task} model by method {model.method}; "

@@ -19,11 +19,12 @@ from edge.tasks.fill.familiarity import STUDIED_PHOTOS, Familiarity, fit_familia
 from edge.tasks.fill.head import Estimate, settle
 from edge.tasks.fill.lessons import Lessons, mixed, read_lessons
 from edge.tasks.fill.levels import CLASSES, OVER_THE_RIM, Span, level_class
-from edge.tasks.fill.parts import arrays_of, part_of, unpacking
+from edge.tasks.fill.parts import arrays_of, part_of
 from edge.tasks.fill.scoring import score_levels
 from edge.tasks.fill.trust import Trial, Trust, fit_trust
 from edge.tasks.protocol import FitOptions, Measure, Measurement
 from edge.tasks.sample import Sample
+from edge.tasks.unpacking import unpacking
 
 NEEDS_MODEL = True
 USES_FLAGS = ("backbone", "epochs")
@@ -84,7 +85,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
 
 
 def load(model: Model | None, options: Any) -> Measure:
-    with unpacking(model) as model:
+    with unpacking("fill", model) as model:
         (band,) = model.bands
         backbone = Backbone(model.graphs["network"])
         familiarity, trust = part_of(model, Familiarity), part_of(model, Trust)

@@ -1,11 +1,8 @@
 """The pieces of a fill model, into its arrays and out again."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any, TypeVar
 
-from edge.errors import InputError
 from edge.inference.arrays import Array
 from edge.inference.model import Model
 
@@ -20,14 +17,3 @@ def part_of(model: Model, kind: type[Part]) -> Part:
     """A field that the model has no array for keeps its default."""
     names = {field.name for field in fields(kind)} & model.arrays.keys()
     return kind(**{name: model.arrays[name] for name in names})
-
-
-@contextmanager
-def unpacking(model: Model | None) -> Iterator[Model]:
-    """Raises InputError if there is no model, or if a part of it is missing."""
-    if model is None:
-        raise InputError("fill needs a model; make one with `perch train fill`")
-    try:
-        yield model
-    except (KeyError, TypeError, ValueError):
-        raise InputError(f"{model.name}: lacks parts of a fill model; train it again") from None

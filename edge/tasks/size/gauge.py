@@ -9,7 +9,7 @@ import numpy as np
 from edge.errors import InputError
 from edge.formats.records import Values
 from edge.inference.model import Model
-from edge.optics.frame import Frame, Frames, to_8_bits
+from edge.optics.frame import Frame, Frames, first_frame, to_8_bits
 from edge.tasks.protocol import Measurement
 from edge.tasks.size.calibration import Calibration, Seen, needs_scale
 from edge.tasks.size.curve import (
@@ -48,7 +48,7 @@ def only_frame(frames: Frames) -> Frame:
         raise InputError(
             f"size measures one photo at a time, not {', '.join(frames)}; give one band"
         )
-    return next(iter(frames.values()))
+    return first_frame(frames)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from edge.optics.frame import first_frame
 from edge.tasks.sample import Sample
 from edge.tasks.size.curve import REPORTED, Curve, curve_of_areas
 from edge.tasks.size.options import Basis
@@ -55,7 +56,7 @@ def read_reference(sample: Sample, basis: Basis) -> Reference:
         raise sample.error(
             "has no size; add a column such as d50 (mm), passing_8 (%), pieces_mm or mask"
         )
-    mask, frame = sample.read_mask(), next(iter(sample.read_frames().values()))
+    mask, frame = sample.read_mask(), first_frame(sample.read_frames())
     if mask.shape[::-1] != frame.size:
         raise sample.error("its mask and its photo differ in size; save both at the same size")
     areas = np.unique_counts(mask[mask > 0]).counts

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from edge.inference.arrays import Array
 from edge.inference.backbones.catalogue import DEMO, find_backbone
 from edge.inference.backbones.features import Backbone, FittingBackbone
 from edge.inference.model import Model
@@ -16,7 +17,8 @@ from edge.tasks.sort.caution import Caution
 from edge.tasks.sort.descriptor import describe
 from edge.tasks.sort.head import Head
 from edge.tasks.sort.lessons import prepare, read_labels
-from edge.tasks.sort.recognition import Array, Recogniser, unpacking
+from edge.tasks.sort.recognition import Recogniser
+from edge.tasks.unpacking import unpacking
 
 NEEDS_MODEL = True
 USES_FLAGS = ("backbone",)
@@ -50,7 +52,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
 
 
 def load(model: Model | None, options: Any) -> Measure:
-    with unpacking(model) as model:
+    with unpacking("sort", model) as model:
         look = partial(describe, backbone=Backbone(model.graphs["backbone"]))
         head = Head(*(model.arrays[field.name] for field in fields(Head)))
         caution = Caution(*(model.parameters[field.name] for field in fields(Caution)))

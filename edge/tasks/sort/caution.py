@@ -5,8 +5,9 @@ from statistics import NormalDist
 
 import numpy as np
 
+from edge.inference.arrays import Array
 from edge.tasks.chances import best_sharpness, chances
-from edge.tasks.sort.recognition import Array, Verdict
+from edge.tasks.sort.recognition import Verdict
 
 # The share of good parts that may be refused: where kinds overlap, and where they stand apart.
 _REFUSED = 0.0005, 0.025

@@ -3,10 +3,9 @@
 import cv2
 import numpy as np
 
-from edge.inference.arrays import unit
+from edge.inference.arrays import Array, unit
 from edge.inference.backbones.features import Backbone
 from edge.optics.frame import Pixels
-from edge.tasks.sort.recognition import Array
 
 # The middles of the bins, in OpenCV's eight-bit L, a and b.
 _BINS = np.linspace(20, 235, 4), np.linspace(98, 188, 7), np.linspace(78, 198, 9)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge.inference.arrays import Array
 from edge.tasks.sort.descriptor import NAMING, REFUSING, weigh
-from edge.tasks.sort.recognition import Array
 
 _RIDGE = 0.05
 # An axis is forgiven by half where the taught photos' squared distances along it add up to this.

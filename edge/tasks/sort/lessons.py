@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edge.errors import InputError
+from edge.inference.arrays import Array
 from edge.inference.parallel import on_all_cores
 from edge.tasks.folds import grouped_folds
 from edge.tasks.protocol import Progress
 from edge.tasks.sample import Sample
 from edge.tasks.sort.labels import NO_PART, UNKNOWN, read_label, score_labels
-from edge.tasks.sort.recognition import Array, Describe, Verdict
+from edge.tasks.sort.recognition import Describe, Verdict
 from edge.tasks.sort.scene import CURES, Scene, UnclearError
 
 FEWEST_A_KIND = 3

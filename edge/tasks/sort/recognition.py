@@ -1,15 +1,12 @@
 """From frames to a measurement. A method supplies how a photo is described and judged."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from edge.errors import InputError
 from edge.formats.records import Values
+from edge.inference.arrays import Array
 from edge.inference.model import Model
 from edge.optics.frame import Frames, Pixels
 from edge.tasks.protocol import Measurement
@@ -17,7 +14,6 @@ from edge.tasks.sort.finding import Blob
 from edge.tasks.sort.labels import NO_PART, UNKNOWN
 from edge.tasks.sort.scene import Scene, Sighting, UnclearError
 
-Array = NDArray[Any]
 Describe = Callable[[Pixels], Array]
 
 # How much longer or shorter than any taught example a part of that kind can be.
@@ -37,16 +33,6 @@ class Verdict:
 
 # From a descriptor for each view.
 Judge = Callable[[Array], Verdict]
-
-
-@contextmanager
-def unpacking(model: Model | None) -> Iterator[Model]:
-    if model is None:
-        raise InputError("sort needs a model; make one with `perch train sort`")
-    try:
-        yield model
-    except KeyError:
-        raise InputError(f"{model.name}: lacks parts of a sort model; train it again") from None
 
 
 class Recogniser:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from edge.tasks.sort.recognition import Array
+from edge.inference.arrays import Array
 
 _PARTICLES = 40
 _STEPS = 1200

@@ -8,14 +8,16 @@ import cv2
 import numpy as np
 
 from edge.errors import InputError
+from edge.inference.arrays import Array
 from edge.inference.model import Model
 from edge.optics.frame import Pixels
 from edge.tasks.protocol import FitOptions, Measure
 from edge.tasks.sample import Sample
 from edge.tasks.sort.labels import NO_PART, UNKNOWN
 from edge.tasks.sort.lessons import prepare, read_labels
-from edge.tasks.sort.recognition import Array, Recogniser, Verdict, unpacking
+from edge.tasks.sort.recognition import Recogniser, Verdict
 from edge.tasks.sort.swarm import minimise
+from edge.tasks.unpacking import unpacking
 
 NEEDS_MODEL = True
 USES_FLAGS = ()
@@ -73,7 +75,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
 
 
 def load(model: Model | None, options: Any) -> Measure:
-    with unpacking(model) as model:
+    with unpacking("sort", model) as model:
         # The first models kept to the paper's band.
         arrays = {"accepted": np.array([_ACCEPTED]), **model.arrays}
         network = Network(*(arrays[field.name] for field in fields(Network)))

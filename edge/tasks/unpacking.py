@@ -1,0 +1,18 @@
+"""Takes a model apart, for a method that cannot work without one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from edge.errors import InputError
+from edge.inference.model import Model
+
+
+@contextmanager
+def unpacking(task: str, model: Model | None) -> Iterator[Model]:
+    """Raises InputError if there is no model, or if the block misses a part of it."""
+    if model is None:
+        raise InputError(f"{task} needs a model; make one with `perch train {task}`")
+    try:
+        yield model
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{model.name}: lacks parts of a {task} model; train it again") from None
