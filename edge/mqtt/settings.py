@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, SecretStr, field_validator, model_valida
 
 from edge.config.section import LocalPath, Seconds, Section, wrong_keys
 from edge.errors import InputError
+from edge.mqtt.tls import client_context
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _TLS_FILES = ("ca_file", "cert_file", "key_file")
@@ -63,7 +64,7 @@ class MqttSettings(Section):
                         "check the path, and that this user may read it"
                     ) from None
         try:
-            context = ssl.create_default_context(cafile=self.ca_file)
+            context = client_context(self.ca_file)
         except ssl.SSLError:
             raise InputError(
                 f"mqtt.ca_file: {self.ca_file} holds no certificate; give one in PEM form"
