@@ -1,6 +1,5 @@
 """The .perch file: a zip of a manifest, .tflite graphs and .npy arrays. It holds no code."""
 
-import hashlib
 import io
 import json
 import zipfile
@@ -21,11 +20,11 @@ from edge.formats.manifest import (
     current_format,
     parse_manifest,
 )
+from edge.formats.model_zip import MAX_MODEL_MB, sha256, zipped
 from edge.inference.checks import passes, record_checks
 from edge.inference.model import Model
 from edge.inference.network import load_network
 
-MAX_MODEL_MB = 500
 MAX_MANIFEST_MB = 4
 
 _MANIFEST = "manifest.json"
@@ -47,22 +46,18 @@ def write_model(model: Model, path: Path) -> None:
         parameters=dict(model.parameters),
         accuracy=dict(model.accuracy),
         graphs={name: _describe_graph(graph) for name, graph in model.graphs.items()},
-        arrays={name: Part(sha256=_sha256(content)) for name, content in arrays.items()},
+        arrays={name: Part(sha256=sha256(content)) for name, content in arrays.items()},
     )
     text = manifest.model_dump_json(indent=1).encode()
     members = {
         _MANIFEST: text,
-        _MANIFEST_HASH: _sha256(text).encode(),
+        _MANIFEST_HASH: sha256(text).encode(),
         **{_GRAPH.format(name): graph for name, graph in model.graphs.items()},
         **{_ARRAY.format(name): content for name, content in arrays.items()},
     }
     _refuse_oversized(path, {name: len(content) for name, content in members.items()})
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content)
     try:
-        write_atomically(path, buffer.getvalue())
+        write_atomically(path, zipped(members))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; choose another place for the model") from None
 
@@ -101,18 +96,18 @@ def verify_model(model: Model) -> None:
 
 
 def _unpack(archive: zipfile.ZipFile, stem: str) -> Model:
-    def member(name: str, sha256: str | None = None) -> bytes:
+    def member(name: str, digest: str | None = None) -> bytes:
         with archive.open(name) as file:
             # A bounded read: the size that was checked is only what the archive claims.
             content = file.read(archive.getinfo(name).file_size)
-        if sha256 is not None and _sha256(content) != sha256:
+        if digest is not None and sha256(content) != digest:
             raise ValueError(f"{name} does not match its hash")
         return content
 
     text = member(_MANIFEST)
     manifest = parse_manifest(json.loads(text))
     # The manifest holds the hash of every other part, so its own hash names the whole content.
-    content_hash = _sha256(text)
+    content_hash = sha256(text)
     if member(_MANIFEST_HASH) != content_hash.encode():
         raise ValueError("the manifest does not match its hash")
     return Model(
@@ -148,7 +143,7 @@ def _refuse_oversized(path: Path, sizes: dict[str, int]) -> None:
 def _describe_graph(graph: bytes) -> GraphPart:
     network = load_network(graph)
     return GraphPart(
-        sha256=_sha256(graph), input_shape=network.input_shape, checks=record_checks(network)
+        sha256=sha256(graph), input_shape=network.input_shape, checks=record_checks(network)
     )
 
 
@@ -156,7 +151,3 @@ def _encode_array(array: NDArray[Any]) -> bytes:
     buffer = io.BytesIO()
     np.save(buffer, array, allow_pickle=False)
     return buffer.getvalue()
-
-
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
