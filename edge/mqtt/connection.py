@@ -44,16 +44,6 @@ class Ack(NamedTuple):
     refusal: str | None
 
 
-class _TlsSocket(ssl.SSLSocket):
-    def do_handshake(self, block: bool = False) -> None:
-        try:
-            super().do_handshake(block)
-        except OSError:
-            # paho would leave it open.
-            self.close()
-            raise
-
-
 class Connection:
     """Once the link has failed, `open`, `publish` and `wait` raise OSError. Then make a new one."""
 
@@ -90,7 +80,6 @@ class Connection:
     def open(self) -> None:
         """Block until the broker has accepted the login."""
         if context := self._settings.tls_context():
-            context.sslsocket_class = _TlsSocket
             self._client.tls_set_context(context)
         properties = None
         if self._v5:

@@ -38,7 +38,7 @@ class Link:
         self._serve = serve
         self._backoff = Backoff()
         self._retry = threading.Event()
-        self._problem: str | None = None
+        self.problem: str | None = None
         # A name lookup or a handshake cannot be interrupted, and must not hold up the exit.
         self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
 
@@ -63,10 +63,10 @@ class Link:
                 self._connect_and_serve()
             except Exception as error:
                 # Whatever went wrong, this thread must outlive it.
-                if str(error) != self._problem and not self.stopping:
+                if str(error) != self.problem and not self.stopping:
                     expected = isinstance(error, OSError | PerchError)
                     log.warning("No link to %s: %s", self._url, error, exc_info=not expected)
-                self._problem = str(error)
+                self.problem = str(error)
             if not self.stopping:
                 self._retry.wait(self._backoff.next_s())
                 self._retry.clear()
@@ -77,7 +77,7 @@ class Link:
             if self.stopping:
                 return
             log.info("Connected to %s", self._url)
-            self._problem = None
+            self.problem = None
             opened = time.monotonic()
             try:
                 self._serve(connection)

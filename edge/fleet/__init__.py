@@ -1,0 +1,1 @@
+"""The other end: the collector, the API, the dashboard and rollouts."""
