@@ -1,10 +1,11 @@
 """Wires the device's parts together."""
 
 import time
+from collections import ChainMap
 from contextlib import ExitStack
 from threading import Lock
 
-from edge import clock
+from edge import __version__, clock
 from edge.cameras.feed import Feed
 from edge.cameras.snapshot import SNAPSHOT, leave_frames
 from edge.config.section import unknown
@@ -16,6 +17,7 @@ from edge.station.running_services import RunningServices
 from edge.station.service import Device
 from edge.station.station import Station
 from edge.store.store import Store
+from edge.uplink.commands import Handler
 from edge.uplink.uplink import Uplink
 from edge.worker import stuck_threads
 
@@ -41,12 +43,39 @@ class Daemon:
         self._stations: dict[str, Station] = {}
         self._services = RunningServices()
         self._uplink: Uplink | None = None
+        # Commands that check a signature themselves, so that the broker may always give them.
+        self._signed: dict[str, Handler] = {}
         self._control = Control(device.data_dir, self._obey_locally)
         try:
-            self.apply(settings)
+            self._begin(settings)
         except BaseException:
             self.stop()
             raise
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    def feed(self, camera: str) -> Feed:
+        if camera not in (feeds := self._feeds):
+            raise InputError(unknown("camera", camera, feeds))
+        return feeds[camera]
+
+    def station(self, name: str) -> Station:
+        if name not in (stations := self._stations):
+            raise InputError(unknown("station", name, stations))
+        return stations[name]
+
+    def health(self) -> Values:
+        return {
+            "version": __version__,
+            "stations": {name: station.health() for name, station in self._stations.items()},
+            **self.store.health(),
+        }
+
+    def stalled_stations(self) -> list[str]:
+        """Those that are neither waiting for their timer nor within the time limits of a cycle."""
+        return [name for name, station in self._stations.items() if station.pulse.has_stopped]
 
     def apply(self, settings: Settings) -> None:
         """Build what changed, then swap it in between readings.
@@ -104,8 +133,13 @@ class Daemon:
         self._swap({}, {}, None)
         self.store.close()
 
+    def _begin(self, settings: Settings) -> None:
+        self.apply(settings)
+
     def _obey_locally(self, command: Values) -> Values:
-        """The broker can never ask for a snapshot."""
+        """The broker can never ask for a snapshot of the whole frame."""
+        if handler := self._signed.get(str(command.get("command"))):
+            return handler(command)
         if command.get("command") != SNAPSHOT:
             return self.obey(command)
         camera, feeds = str(command.get("camera")), self._feeds
@@ -119,8 +153,8 @@ class Daemon:
         if settings.mqtt is None:
             return None
         settings.mqtt.check()
-        handlers = dict.fromkeys(settings.mqtt.accept_commands, self.obey)
-        return Uplink(settings.mqtt, self.store, self._health, self._valid_for_s, handlers)
+        handlers = ChainMap(self._signed, dict.fromkeys(settings.mqtt.accept_commands, self.obey))
+        return Uplink(settings.mqtt, self.store, self.health, self._valid_for_s, handlers)
 
     def _feed_for(self, name: str, settings: Settings) -> Feed:
         running = self._feeds.get(name)
@@ -146,7 +180,7 @@ class Daemon:
 
     def _swap_services(self, settings: Settings, stations: dict[str, Station]) -> None:
         data_dir = settings.device.data_dir
-        device = Device(data_dir, self.store, settings.stations, self._health, settings.mqtt)
+        device = Device(data_dir, self.store, settings.stations, self.health, settings.mqtt)
         # An arm with the new settings must never act on a reading made with the old ones.
         with ExitStack() as waiting:
             for station in self._leaving(stations):
@@ -177,9 +211,6 @@ class Daemon:
             if uplink is not None:
                 uplink.start()
             self._uplink = uplink
-
-    def _health(self) -> Values:
-        return {"stations": {name: station.health() for name, station in self._stations.items()}}
 
     def _valid_for_s(self, name: str) -> float:
         return self._settings.stations[name].valid_for_s

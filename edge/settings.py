@@ -6,6 +6,8 @@ from pydantic import Field, model_validator
 
 from edge.arm.settings import ArmSettings
 from edge.cameras.registry import AnyCameraSettings
+from edge.config.console import ConsoleSettings
+from edge.config.fleet import FleetSettings
 from edge.config.reader import read_section
 from edge.config.section import Keys, LocalPath, Name, Section, unknown, wrong_keys
 from edge.formats.records import DEVICE_STATION
@@ -27,6 +29,8 @@ class Settings(Section):
     cameras: dict[Name, AnyCameraSettings] = Field(default_factory=dict)
     stations: dict[Name, AnyStationSettings] = Field(default_factory=dict)
     mqtt: MqttSettings | None = None
+    console: ConsoleSettings | None = None
+    fleet: FleetSettings | None = None
     modbus: ModbusSettings | None = None
     opcua: OpcUaSettings | None = None
     metrics: MetricsSettings | None = None

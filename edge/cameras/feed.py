@@ -26,6 +26,12 @@ class Feed:
         newest = self._newest
         return str(newest) if isinstance(newest, CameraError) else None
 
+    @property
+    def newest(self) -> Capture | None:
+        """The last grab, if it gave frames. Waits for nothing."""
+        newest = self._newest
+        return newest if isinstance(newest, Capture) else None
+
     def capture_since(self, due_ns: int) -> Capture:
         """Frames taken at or after a monotonic time: stations that are due together share them.
 

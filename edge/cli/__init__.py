@@ -3,26 +3,17 @@
 import logging
 import os
 import sys
-from importlib import import_module
-from pkgutil import iter_modules
 from typing import Any
 
 import click
 
 from edge import __version__
 from edge.cli import commands
+from edge.cli.groups import ModuleGroup
 from edge.errors import PerchError
 
-COMMANDS = [module.name for module in iter_modules(commands.__path__)]
 
-
-class _Commands(click.Group):
-    def list_commands(self, context: click.Context) -> list[str]:
-        return COMMANDS
-
-    def get_command(self, context: click.Context, name: str) -> click.Command | None:
-        return import_module(f"edge.cli.commands.{name}").command if name in COMMANDS else None
-
+class _Perch(ModuleGroup):
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
@@ -33,7 +24,7 @@ class _Commands(click.Group):
             context.exit(error.exit_status if isinstance(error, PerchError) else 1)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Perch, package=commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="perch")
 def main() -> None:
     """Turn a fixed camera above a bin or a belt into an industrial sensor."""

@@ -14,7 +14,13 @@ PATH = click.Path(path_type=Path)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
 config = click.option(
-    "--config", type=PATH, default="device.yaml", show_default=True, help="The device's settings."
+    "--config",
+    type=PATH,
+    default="device.yaml",
+    envvar="PERCH_CONFIG",
+    show_default=True,
+    show_envvar=True,
+    help="The device's settings.",
 )
 method = click.option("--method", metavar="NAME", help="The way to do the task.")
 

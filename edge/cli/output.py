@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
+from edge.formats.words import number
+
 Item = TypeVar("Item")
 
 
@@ -17,12 +19,12 @@ def echo_json(result: Mapping[str, Any]) -> None:
 def echo_table(figures: Mapping[str, Any]) -> None:
     width = max(map(len, figures), default=0)
     for name, figure in figures.items():
-        click.echo(f"  {name:<{width}}  {_short(figure)}")
+        click.echo(f"  {name:<{width}}  {number(figure)}")
 
 
 def echo_rows(title: str, rows: Sequence[Mapping[str, Any]]) -> None:
     headings = list(dict.fromkeys(heading for row in rows for heading in row))
-    lines = [headings, *([_short(row.get(heading)) for heading in headings] for row in rows)]
+    lines = [headings, *([number(row.get(heading)) for heading in headings] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     click.echo(f"\n{title}:")
     for line in lines:
@@ -31,7 +33,7 @@ def echo_rows(title: str, rows: Sequence[Mapping[str, Any]]) -> None:
 
 def summary(status: str, reason: str | None, values: Mapping[str, Any]) -> str:
     """A reading on one line. Lists and curves are left to --json."""
-    plain = (f"{k}={_short(v)}" for k, v in values.items() if not isinstance(v, dict | list))
+    plain = (f"{k}={number(v)}" for k, v in values.items() if not isinstance(v, dict | list))
     return "  ".join([f"{status} ({reason})" if reason else status, *plain])
 
 
@@ -42,9 +44,3 @@ def progress(items: Sequence[Item], description: str) -> Iterable[Item]:
     from rich.progress import track
 
     return track(items, description, console=Console(stderr=True), transient=True)
-
-
-def _short(value: Any) -> str:
-    if value is None:
-        return "-"
-    return f"{float(f'{value:.4g}'):g}" if isinstance(value, float) else str(value)

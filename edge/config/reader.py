@@ -36,7 +36,12 @@ AnySection = TypeVar("AnySection", bound=Section)
 
 def read_section(path: Path, section: type[AnySection]) -> AnySection:
     """Paths in the file are relative to its folder. Raises InputError, a line a mistake."""
-    document = _Document(path)
+    return parse_section(read_within(path, MAX_BYTES), path, section)
+
+
+def parse_section(content: bytes, path: Path, section: type[AnySection]) -> AnySection:
+    """As `read_section` would, if the file held `content`."""
+    document = _Document(content, path)
     try:
         return section.model_validate(document.content, context={"folder": path.absolute().parent})
     except ValidationError as error:
@@ -53,10 +58,10 @@ def explain(detail: ErrorDetails) -> str:
 class _Document:
     """A file's content as text, lists and mappings. YAML's own guesses at types are not used."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, content: bytes, path: Path) -> None:
         self._path = path
         self._lines: dict[Keys, int] = {(): 1}
-        root = self._parse()
+        root = self._parse(content)
         if root is None:
             raise InputError(f"{path}: is empty; is it the right file?")
         self.content = self._plain(root, ())
@@ -67,9 +72,9 @@ class _Document:
         name = ".".join(map(str, keys)) or "the file"
         return f"{self._path}, line {self._lines[nearest]}: {name}: {problem}"
 
-    def _parse(self) -> yaml.Node | None:
+    def _parse(self, content: bytes) -> yaml.Node | None:
         try:
-            return yaml.compose(read_within(self._path, MAX_BYTES), yaml.BaseLoader)
+            return yaml.compose(content, yaml.BaseLoader)
         except yaml.MarkedYAMLError as error:
             # The error's own text quotes the line, which may hold a password.
             began, found = error.context_mark, error.problem_mark

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import NamedTuple, cast
 
-from edge.plant.settings import Address
+from edge.config.address import Address
 
 MAX_CLIENTS = 32
 

@@ -8,8 +8,8 @@ from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager
 from threading import Event, Thread
 
+from edge.config.address import Address
 from edge.errors import PerchError
-from edge.plant.settings import Address
 
 _CPU_SHARE = 0.1
 _BURST_CPU_S = 0.05

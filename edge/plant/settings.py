@@ -1,12 +1,12 @@
 """The sections `modbus`, `opcua`, `metrics` and `context` of device.yaml."""
 
-import ipaddress
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
-from pydantic import AfterValidator, Field, PlainValidator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from edge.config.address import LOOPBACK, Address, Listen
 from edge.config.section import Keys, LocalPath, Name, unknown, wrong_keys
 from edge.errors import PerchError
 from edge.station.service import Device, Service, ServiceSettings
@@ -15,27 +15,6 @@ from edge.tasks.registry import find_task
 
 MAX_CONTEXT_KEYS = 16
 
-_LOOPBACK = "127.0.0.1"
-
-
-class Address(NamedTuple):
-    host: str
-    port: int
-
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
-
-
-def _parse_address(given: object) -> Address:
-    host, _, port = str(given).strip().rpartition(":")
-    try:
-        ip = ipaddress.ip_address(_LOOPBACK if host in ("", "localhost") else host.strip("[]"))
-        if 0 < int(port) < 2**16:
-            return Address(str(ip), int(port))
-    except ValueError:
-        pass
-    raise ValueError(f"'{given}' needs an IP address and a port, such as {_LOOPBACK}:5020")
-
 
 def _check_topic(topic: str) -> str:
     if not 0 < len(topic) <= 256 or not topic.isprintable() or {*topic} & {*"+#"}:
@@ -43,11 +22,8 @@ def _check_topic(topic: str) -> str:
     return topic
 
 
-Listen = Annotated[Address, PlainValidator(_parse_address)]
-
-
 class ModbusSettings(ServiceSettings):
-    listen: Listen = Address(_LOOPBACK, 5020)
+    listen: Listen = Address(LOOPBACK, 5020)
     # By station, the entries of its tables that get a register, each as `value.key`.
     entries: dict[Name, tuple[str, ...]] = Field(default_factory=dict)
 
@@ -71,7 +47,7 @@ class ModbusSettings(ServiceSettings):
 
 
 class OpcUaSettings(ServiceSettings):
-    listen: Listen = Address(_LOOPBACK, 4840)
+    listen: Listen = Address(LOOPBACK, 4840)
     trusted_clients: tuple[LocalPath, ...] | None = None
     allow_plaintext: bool = False
 
@@ -89,7 +65,7 @@ class OpcUaSettings(ServiceSettings):
 
 
 class MetricsSettings(ServiceSettings):
-    listen: Listen = Address(_LOOPBACK, 9464)
+    listen: Listen = Address(LOOPBACK, 9464)
 
     def build(self, device: Device) -> Service:
         with _needing_extra("metrics"):

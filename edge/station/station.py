@@ -18,7 +18,8 @@ from edge.formats.records import Reading, Values
 from edge.station.equipment import Equipment
 from edge.station.evidence import Evidence
 from edge.station.history import interpret, obey_task_command
-from edge.station.observer import Cue, Observer
+from edge.station.observer import Cue, Observation, Observer
+from edge.station.pulse import Pulse
 from edge.station.schedule import Schedule
 from edge.station.settings import TRIGGER, StationSettings
 from edge.station.triggers import Watch
@@ -39,7 +40,7 @@ class Station:
         self._store = store
         folder = data_dir / "stations" / name
         self._observer = Observer(name, settings, feed, folder)
-        self._evidence = Evidence(folder, store.settings)
+        self._evidence = Evidence(folder, store.settings, feed.settings, settings.geometry.region)
         self._stopping = Event()
         # Cycles and commands take turns.
         self._turn = Lock()
@@ -47,6 +48,9 @@ class Station:
         self._retired = False
         self._newest: Reading | None = None
         self._readings = 0
+        self.pulse = Pulse(settings, feed.settings.longest_grab_s)
+        # The newest reading's seq, and what it was measured from.
+        self.last_seen: tuple[int, Observation] | None = None
 
     @property
     def equipment(self) -> Equipment:
@@ -134,12 +138,17 @@ class Station:
             "status": newest and newest.status,
             "reason": newest and newest.reason,
             "alarms": list(newest.alarms) if newest else [],
+            "valid_for_s": self.settings.valid_for_s,
+            "uncertain_pct": self.pulse.uncertain_pct,
             "readings": self._readings,
             "skipped": self._schedule.skipped,
         }
 
     def _cues(self, first_ns: int) -> Iterator[Cue]:
-        wait = self._stopping.wait
+        def wait(seconds: float) -> bool:
+            self.pulse.waits(seconds)
+            return self._stopping.wait(seconds)
+
         if self.settings.trigger == "timer":
             # Each tick that passes while the camera keeps us waiting in vain is a record too.
             return map(Cue, self._schedule.ticks(first_ns, wait, lambda: self.feed.blind_until_ns))
@@ -159,6 +168,8 @@ class Station:
         record, *_ = self._commit([outcome.reading, *outcome.events], outcome.state, photo)
         self._newest = outcome.reading
         self._readings += 1
+        self.last_seen = record["seq"], seen
+        self.pulse.note(outcome.reading)
         return record
 
     def _commit(

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge.clock import Moment
+from edge.formats.records import Values
 from edge.store.damage import Damage
 from edge.store.database import scalar
 from edge.store.photos import Photos
@@ -57,6 +58,10 @@ class Room:
         self._settings = settings
         self._page_bytes = scalar(database, "PRAGMA page_size")
         self._short = False
+
+    def disk(self) -> Values:
+        total, _, free = shutil.disk_usage(self._data_dir)
+        return {"free_bytes": free, "total_bytes": total, "short": self._short}
 
     def takes_photo(self, size: int) -> bool:
         """Whether the photo would fit, if need be in place of all the older ones."""

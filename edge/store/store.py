@@ -106,6 +106,10 @@ class Store:
         """The newest reading of each station, from before a restart too. Waits for no commit."""
         return dict(self._latest)
 
+    def health(self) -> Values:
+        """Waits for no commit."""
+        return {"disk": self._room.disk(), "durable": True}
+
     def span(self) -> Span:
         with self._lock:
             return self._damage.despite(self._writer.span)

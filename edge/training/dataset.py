@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from edge.errors import InputError
+from edge.formats.table import Row, is_file_heading, read_table
 from edge.optics.frame import MAIN, Frames, Pixels, stands_in
 from edge.optics.geometry import Geometry
 from edge.optics.photos import list_photos, read_mask, read_photo
 from edge.tasks.sample import Sample
-from edge.training.table import Row, is_file_heading, read_table
 
 _WHOLE_PHOTO = Geometry()
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.cli import COMMANDS
+from edge.cli import main
 from tests.rigs.device import pebbles, save_photos, write_config
 
 
@@ -87,6 +87,6 @@ def test_wrong_input_is_one_line_and_status_2(perch, tmp_path, arguments, expect
     assert expected in line
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", main.list_commands(None))
 def test_every_command_has_help(perch, command):
     assert f"Usage: perch {command}" in perch(command, "--help").stdout

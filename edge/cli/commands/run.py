@@ -13,7 +13,7 @@ from threading import Thread
 import click
 
 from edge.cli import options
-from edge.errors import InputError, PerchError
+from edge.errors import PerchError
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 _CHECK_EVERY_S = 1.0
@@ -44,14 +44,10 @@ def command(config: Path, cycles: int | None) -> None:
     for stop in stops:
         signal.signal(stop, lambda *_: os._exit(0))
 
-    from edge.daemon import Daemon
-    from edge.settings import read_settings
+    from edge.appliance import start_appliance
 
-    settings = read_settings(config)
-    try:
-        daemon = Daemon(settings, cycles)
-    except InputError as error:
-        raise InputError(f"{config}: {error}") from None
+    daemon = start_appliance(config, cycles)
+    settings = daemon.settings
     for stop in stops:
         signal.signal(stop, lambda number, _: signals.put(number))
     log.info("device %s is running; data in %s", settings.device.id, settings.device.data_dir)
@@ -66,7 +62,7 @@ def command(config: Path, cycles: int | None) -> None:
     try:
         while _next_signal(signals, daemon.check_threads) == signal.SIGHUP:
             try:
-                daemon.apply(read_settings(config))
+                daemon.reload()
                 log.info("%s applied", config)
             except Exception as error:
                 trace = None if isinstance(error, PerchError) else error

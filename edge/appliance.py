@@ -1,0 +1,174 @@
+"""The daemon as it is installed: run from device.yaml, with its console and its fleet's agent."""
+
+import logging
+import os
+import signal
+from pathlib import Path
+from threading import RLock, Timer
+from typing import TYPE_CHECKING
+
+from edge import clock
+from edge.config.writer import Changes, edited
+from edge.daemon import Daemon
+from edge.errors import InputError, PerchError
+from edge.formats.records import DEVICE_STATION, Event, Values
+from edge.settings import Settings
+from edge.settings_file import SettingsFile
+from edge.station.descriptions import describe_stations
+
+if TYPE_CHECKING:
+    from edge.console.service import Console
+    from edge.updates.agent import Agent
+
+# Long enough for the reply to go out.
+_RESTART_AFTER_S = 1.0
+
+log = logging.getLogger(__name__)
+
+
+def start_appliance(config: Path, cycles: int | None = None) -> "Appliance":
+    """Runs the last good settings if the file's own cannot run. Raises PerchError."""
+    file, content = SettingsFile(config), None
+    try:
+        content = file.read()
+        return Appliance(file, content, cycles)
+    except InputError as error:
+        last_good = file.read_last_good()
+        if last_good is None or last_good == content:
+            raise
+        log.critical("%s\nRUNNING THE LAST GOOD SETTINGS INSTEAD; mend the file", error)
+        return Appliance(file, last_good, cycles, problem=str(error))
+
+
+class Appliance(Daemon):
+    """An `edge.host.Host`. `problem` says why `content` is not the file's own."""
+
+    def __init__(
+        self, file: SettingsFile, content: bytes, cycles: int | None, problem: str | None = None
+    ) -> None:
+        self.config = file.path
+        self.settings_text = content
+        self.console: Console | None = None
+        self._file = file
+        self._problem = problem
+        self._console_problem: str | None = None
+        self._agent: Agent | None = None
+        self._changing = RLock()
+        settings = file.parse(content)
+        try:
+            super().__init__(settings, cycles)
+        except InputError as error:
+            raise InputError(f"{file.path}: {error}") from None
+
+    def health(self) -> Values:
+        agent = self._agent
+        return {
+            **super().health(),
+            "settings_problem": self._problem,
+            **({"console_problem": self._console_problem} if self._console_problem else {}),
+            **({"fleet": agent.status()} if agent else {}),
+        }
+
+    def reload(self) -> None:
+        """Apply the file as it is now. Raises PerchError, and goes on as before."""
+        with self._changing:
+            try:
+                content = self._file.read()
+                self.apply(self._file.parse(content))
+            except PerchError as error:
+                self._problem = str(error)
+                raise
+            self._adopt(content)
+
+    def change_settings(self, changes: Changes) -> None:
+        with self._changing:
+            self.replace_settings(edited(self._text_to_change(), changes))
+
+    def replace_settings(self, content: bytes) -> None:
+        with self._changing:
+            before = self.settings
+            self.apply(self._file.parse(content))
+            try:
+                self._file.write(content, keep_old=self._problem is not None)
+            except PerchError:
+                self.apply(before)
+                raise
+            self._adopt(content)
+
+    def restart(self) -> None:
+        Timer(_RESTART_AFTER_S, os.kill, (os.getpid(), signal.SIGTERM)).start()
+
+    def stop(self) -> None:
+        self._stop_agent()
+        if self.console:
+            self.console.stop()
+        super().stop()
+
+    def _begin(self, settings: Settings) -> None:
+        if self._problem:
+            values = {"problem": self._problem[:2000]}
+            self.store.commit([Event(DEVICE_STATION, clock.now(), "settings_broken", values)])
+        elif settings.fleet:
+            from edge.updates.recovery import recover
+
+            settings = recover(self.config, settings, self.store)
+            self.settings_text = self._file.read()
+        with self._changing:
+            self.apply(settings)
+            self._file.keep_as_good(self.settings_text)
+            self._follow_settings()
+
+    def _text_to_change(self) -> bytes:
+        """The file, with what was typed into it since it was applied, unless that is broken."""
+        try:
+            content = self._file.read()
+            self._file.parse(content)
+        except InputError as error:
+            self._problem = str(error)
+        return self.settings_text if self._problem else content
+
+    def _adopt(self, content: bytes) -> None:
+        self.settings_text, self._problem = content, None
+        self._file.keep_as_good(content)
+        self._follow_settings()
+
+    def _follow_settings(self) -> None:
+        if self.settings.fleet is None:
+            self._stop_agent()
+        else:
+            describe_stations(self.store, self.settings.stations)
+            if self._agent is None:
+                self._start_agent()
+        if self.console and self._console_settings != self.settings.console:
+            self.console.stop()
+            self.console = None
+        if self.settings.console and not self.console:
+            self._start_console()
+
+    def _start_agent(self) -> None:
+        from edge.updates.agent import Agent
+
+        agent = Agent(self)
+        agent.start()
+        self._agent = agent
+        self._signed.update(agent.handlers)
+
+    def _stop_agent(self) -> None:
+        self._signed.clear()
+        if self._agent:
+            self._agent.stop()
+        self._agent = None
+
+    def _start_console(self) -> None:
+        from edge.console.service import Console
+
+        # A port that is taken must not stop the measuring.
+        try:
+            console = Console(self)
+            console.start()
+        except PerchError as error:
+            self._console_problem = str(error)
+            log.error("the console is not served: %s", error)
+        else:
+            self.console, self._console_settings = console, self.settings.console
+            self._console_problem = None

@@ -1,0 +1,8 @@
+"""The `console` section of device.yaml."""
+
+from edge.config.address import Address, Listen
+from edge.config.section import Section
+
+
+class ConsoleSettings(Section):
+    listen: Listen = Address("127.0.0.1", 8443)

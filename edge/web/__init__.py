@@ -1,0 +1,1 @@
+"""What the console and the dashboard share: the login, pages, charts and labelling."""

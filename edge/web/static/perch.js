@@ -1,0 +1,78 @@
+// What every page may use, by attribute:
+//   <form data-confirm="Sure?">    asks first
+//   <form data-send>               is sent from the page, so a refusal keeps what was typed
+//   <div id="x" data-refresh="5">  is fetched again every five seconds
+//   <time datetime="...">          shows in the reader's own zone
+
+/** Sends JSON or a form. Throws an Error that holds the server's message. */
+export async function post(path, body) {
+  const isForm = body instanceof URLSearchParams;
+  const response = await fetch(path, {
+    method: "POST",
+    headers: isForm ? {} : { "content-type": "application/json" },
+    body: isForm ? body : JSON.stringify(body ?? {}),
+  }).catch(() => Promise.reject(new Error("No answer. Check the network, and try again.")));
+  if (response.status === 401) location.reload();
+  if (!response.ok) {
+    const answer = await response.json().catch(() => ({}));
+    throw new Error(answer.error ?? "It failed; see the log.");
+  }
+  return response;
+}
+
+/** Shows a problem at the top of `place`; without a text, takes it away. */
+export function showProblem(place, text) {
+  place.querySelector(":scope > .notice.bad")?.remove();
+  if (!text) return;
+  const notice = Object.assign(document.createElement("p"), { className: "notice bad", role: "alert" });
+  notice.textContent = text;
+  place.prepend(notice);
+  notice.scrollIntoView({ block: "nearest" });
+}
+
+function showLocalTimes(place) {
+  for (const time of place.querySelectorAll("time[datetime]")) {
+    const moment = new Date(time.dateTime);
+    if (!isNaN(moment)) {
+      time.textContent = moment.toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+    }
+  }
+}
+
+async function refresh(seconds) {
+  if (!document.hidden) {
+    const response = await fetch(location.href).catch(() => null);
+    if (response?.status === 401) location.reload();
+    document.getElementById("unreachable").hidden = Boolean(response?.ok);
+    if (response?.ok) {
+      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      showLocalTimes(page);
+      for (const old of document.querySelectorAll("[data-refresh]")) {
+        const fresh = page.getElementById(old.id);
+        if (fresh && !fresh.isEqualNode(old)) old.replaceWith(fresh);
+      }
+    }
+  }
+  setTimeout(refresh, 1000 * seconds, seconds);
+}
+
+document.addEventListener("submit", async (event) => {
+  const { target: form, submitter: button } = event;
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return event.preventDefault();
+  if (!("send" in form.dataset)) return;
+  event.preventDefault();
+  const fields = new URLSearchParams(new FormData(form, button));
+  form.inert = true;
+  try {
+    const response = await post(button?.getAttribute("formaction") ?? form.getAttribute("action") ?? "", fields);
+    location.assign(response.redirected ? response.url : location.pathname + location.search);
+  } catch (error) {
+    showProblem(form, error.message);
+    form.inert = false;
+  }
+});
+
+document.querySelector("[data-back]")?.addEventListener("click", () => history.back());
+showLocalTimes(document);
+const seconds = document.querySelector("[data-refresh]")?.dataset.refresh;
+if (seconds) setTimeout(refresh, 1000 * seconds, seconds);
