@@ -33,6 +33,7 @@ MIGRATIONS = [
     CREATE INDEX photos_by_age ON photos (taken_s);
     """,
     "CREATE INDEX photos_by_boot ON photos (boot, taken_s)",
+    "CREATE INDEX records_by_station ON records (station)",
 ]
 
 
