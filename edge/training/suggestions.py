@@ -17,7 +17,7 @@ from edge.tasks.protocol import Progress, no_progress
 from edge.tasks.sample import Sample
 from edge.training.dataset import find_table, photo_sample, read_dataset, table_samples
 from edge.training.exports import write_csv
-from edge.training.table import is_file_heading, read_table
+from edge.formats.table import is_file_heading, read_table
 
 MOST_PHOTOS = 2000
 

@@ -17,7 +17,7 @@ def command() -> None:
 @click.option("--count", type=click.IntRange(min=1), default=30, show_default=True)
 @click.option("--labelled", type=options.PATH, help="The set that is labelled already.")
 @click.option("--out", type=options.PATH, help="A new folder, for a data set of both.")
-@click.option("--backbone", metavar="NAME", help="As for `perch train`.")
+@click.option("--backbone", metavar="NAME", envvar="PERCH_BACKBONE", help="As for `perch train`.")
 @options.as_json
 def suggest(
     photos: Path,
