@@ -54,7 +54,7 @@ def reading_words(model: str | None, health: Mapping[str, Any]) -> tuple[str, st
         return "No model yet. The station keeps a varied set of photos to label.", ""
     using = f"{model} is in use." if model else "No model is in use."
     if status is None or health.get("model") != model:
-        return f"{using} Its first reading is still to come.", ""
+        return f"{using} The first reading is still to come.", ""
     if status == "ok":
         return f"{using} The last reading was ok.", "ok"
     cure = _CURES.get(str(reason), _LABEL_IT if status == "uncertain" else "")

@@ -1,13 +1,14 @@
 """One run of `perch train` on a station's labels, as a process of its own."""
 
 import json
-import os
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from threading import Lock, Thread
 from typing import Any
@@ -115,8 +116,10 @@ def _check_lessons(album: Album) -> list[str]:
 
 
 def _new_model_path(folder: Path) -> Path:
-    # The clock may stand at 1970 after each boot.
-    return folder / MODELS / f"taught-{int(clock.now().unix_s):x}{os.urandom(1).hex()}.perch"
+    # A clock that begins at 1970 after each boot must not name a model that is in use.
+    times = map(time.gmtime, count(clock.now().unix_s))
+    paths = (folder / MODELS / time.strftime("taught-%y%m%d-%H%M%S.perch", t) for t in times)
+    return next(path for path in paths if not path.exists())
 
 
 def _listen(training: Training) -> tuple[dict[str, Any] | None, list[str]]:

@@ -18,7 +18,7 @@ let turn = Promise.resolve();
 /** Keys can come faster than the answers, and each must meet the photo that was next. */
 function inTurn(place, step) {
   turn = turn.then(async () => {
-    for (const card of [desk, padCard]) showProblem(card, null);
+    if (step !== load) for (const card of [desk, padCard]) showProblem(card, null);
     await step().catch((error) => showProblem(place, error.message));
   });
 }
