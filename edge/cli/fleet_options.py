@@ -31,3 +31,7 @@ _HELP = "The folder that 'perch fleet init' made."
 home = _option(callback=_open, help=_HELP)
 required_home = _option(callback=_open, required=True, help=_HELP)
 new_home = _option(required=True, help="The folder to keep the fleet's keys and settings in.")
+
+replace = click.option(
+    "--replace", is_flag=True, help="Allow an id that is enrolled: a new disk, or another site."
+)

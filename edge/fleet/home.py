@@ -60,7 +60,7 @@ class FleetSettings(Section):
 
 
 class Home:
-    """Other parts keep what they need in a sub-folder of `folder`."""
+    """Other parts keep what they need in a sub-folder of `private`."""
 
     def __init__(self, folder: Path) -> None:
         """Raises InputError."""

@@ -96,6 +96,11 @@ def common_name(subject: x509.Name) -> str:
     return ",".join(str(part.value) for part in subject.get_attributes_for_oid(NameOID.COMMON_NAME))
 
 
+def hosts_of(certificate: x509.Certificate) -> list[str]:
+    names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    return [str(name.value) for name in names]
+
+
 def fingerprint(certificate: x509.Certificate) -> str:
     """SHA-256, as a browser shows it."""
     return certificate.fingerprint(hashes.SHA256()).hex()
@@ -118,11 +123,15 @@ def write_key(path: Path, key: Key) -> None:
 
 
 def read_certificate(path: Path) -> x509.Certificate:
+    return read_chain(path)[0]
+
+
+def read_chain(path: Path) -> list[x509.Certificate]:
     content = read_within(path, MAX_BYTES)
-    is_pem = b"-----BEGIN" in content
-    load = x509.load_pem_x509_certificate if is_pem else x509.load_der_x509_certificate
     try:
-        return load(content)
+        if b"-----BEGIN" in content:
+            return x509.load_pem_x509_certificates(content)
+        return [x509.load_der_x509_certificate(content)]
     except ValueError:
         raise InputError(f"{path}: holds no certificate; give one in DER or PEM form") from None
 

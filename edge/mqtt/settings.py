@@ -101,7 +101,7 @@ class MqttSettings(Section):
     def _check_together(self) -> "MqttSettings":
         problems = []
         if not self.uses_tls:
-            if not (self.allow_plaintext or _is_loopback(self.host)):
+            if not (self.allow_plaintext or is_loopback(self.host)):
                 cure = "use mqtts://, or set allow_plaintext: true"
                 problems.append(("url", f"mqtt:// is not encrypted; beyond loopback {cure}"))
             unused = "is used only with TLS: start the url with mqtts://"
@@ -115,7 +115,7 @@ class MqttSettings(Section):
         return self
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

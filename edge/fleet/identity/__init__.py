@@ -1,0 +1,1 @@
+"""Who belongs to the fleet: the authority, its register, and the broker's rules."""

@@ -1,0 +1,88 @@
+"""Mosquitto's settings and ACL, and the systemd units that make it read a changed ACL."""
+
+from collections.abc import Iterable
+
+from edge.files import write_atomically
+from edge.fleet.home import Home
+from edge.formats.enrolment import Login
+from edge.mqtt.settings import is_loopback
+
+FLEET_LOGIN = "perch-fleet"
+# Under perch/SITE/DEVICE/. The fleet has the opposite rights.
+UNIT_WRITES = ("records/+", "latest/+", "status", "replies")
+UNIT_READS = ("commands",)
+
+_NOTE = "# Written by Perch, which writes it again. Keep your own settings in another file."
+
+
+def write_settings(home: Home) -> None:
+    settings = home.settings
+    is_local = is_loopback(settings.host)
+    common = f"""\
+certfile {home.broker_certificate}
+keyfile {home.broker_key}
+require_certificate true
+use_identity_as_username true
+allow_anonymous false
+acl_file {home.acl}"""
+    files = {
+        home.broker_settings.name: f"""\
+per_listener_settings true
+set_tcp_nodelay true
+max_packet_size 131072
+# Room for a burst while a collector commits. What is dropped beyond it comes again by replay.
+max_queued_messages 20000
+
+# Units. The certificate's name is also the client id, so that none can throw another off.
+listener {settings.unit_port} {settings.host if is_local else ""}
+cafile {home.authority_certificate}
+use_username_as_clientid true
+{common}
+
+# The fleet, which needs many client ids. So this port takes no certificate but the fleet's own.
+listener {settings.fleet_port} {"127.0.0.1" if is_local else ""}
+cafile {home.fleet_certificate}
+{common}
+""",
+        "perch-acl.path": f"""\
+[Unit]
+Description=Watch the ACL of Perch's broker
+
+[Path]
+PathChanged={str(home.acl).replace("%", "%%")}
+
+[Install]
+WantedBy=multi-user.target
+""",
+        "perch-acl.service": """\
+[Unit]
+Description=Make Mosquitto read the ACL of Perch's broker
+StartLimitIntervalSec=0
+
+[Service]
+Type=oneshot
+ExecStart=systemctl try-reload-or-restart mosquitto.service
+""",
+    }
+    for name, text in files.items():
+        _write(home, name, text)
+
+
+def write_acl(home: Home, shut_out: Iterable[Login]) -> None:
+    """Patterns admit whoever the authority certifies, so that enrolling needs no reload."""
+    lines = [
+        *(f"pattern write perch/%u/{topic}" for topic in UNIT_WRITES),
+        *(f"pattern read perch/%u/{topic}" for topic in UNIT_READS),
+        f"\nuser {FLEET_LOGIN}",
+        *(f"topic read perch/+/+/{topic}" for topic in UNIT_WRITES),
+        *(f"topic write perch/+/+/{topic}" for topic in UNIT_READS),
+        *(f"\nuser {login}\ntopic deny #" for login in shut_out),
+    ]
+    _write(home, home.acl.name, "\n".join(lines) + "\n")
+
+
+def _write(home: Home, name: str, text: str) -> None:
+    path = home.broker / name
+    write_atomically(path, f"{_NOTE}\n{text}".replace(" \n", "\n").encode())
+    # Whatever the umask: Mosquitto stops if it cannot read its ACL.
+    path.chmod(0o644)

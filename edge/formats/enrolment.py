@@ -1,0 +1,144 @@
+"""What a unit and its fleet exchange: a request, a one-time token, and the enrolment."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from cryptography import x509
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from edge.errors import InputError
+from edge.files import read_within
+from edge.formats import certificates
+
+FORMAT = 1
+MAX_BYTES = 20_000
+AUTHORITY_PATH, ENROL_PATH = "/authority", "/enrol"
+
+_RENEW_AFTER = 2 / 3
+
+Parsed = TypeVar("Parsed")
+
+
+class Login(NamedTuple):
+    """A certificate's name. The broker's ACL reads it as two levels of a topic."""
+
+    site: str
+    device: str
+
+    def __str__(self) -> str:
+        return f"{self.site}/{self.device}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Login":
+        limit = certificates.MAX_NAME_LENGTH
+        if len(text) > limit or not re.fullmatch(r"[\w-]+/[\w-]+", text, re.ASCII):
+            raise InputError(
+                f"{text[:140]!r} cannot name a certificate: SITE/DEVICE takes letters, digits, "
+                f"- and _, and at most {limit} characters in all"
+            )
+        return cls(*text.split("/"))
+
+
+class Request(NamedTuple):
+    """A PKCS #10 request, which other authorities take too. It proves who holds the key."""
+
+    login: Login
+    key: ec.EllipticCurvePublicKey
+
+    @classmethod
+    def parse(cls, content: bytes) -> "Request":
+        try:
+            request = x509.load_pem_x509_csr(content)
+            key, name = request.public_key(), certificates.common_name(request.subject)
+            if request.is_signature_valid and isinstance(key, ec.EllipticCurvePublicKey):
+                return cls(Login.parse(name), key)
+        except (ValueError, UnsupportedAlgorithm, x509.InvalidVersion):
+            pass
+        raise InputError("is not a whole request; copy the file that 'perch provision' wrote")
+
+
+def make_request(login: Login, key: certificates.Key) -> str:
+    subject = certificates.subject_named(str(Login.parse(str(login))))
+    builder = x509.CertificateSigningRequestBuilder(subject)
+    return certificates.pem(builder.sign(key, hashes.SHA256()))
+
+
+@dataclass(frozen=True)
+class Token:
+    """With the authority's fingerprint, a unit verifies the desk before it shows the secret."""
+
+    secret: str = field(repr=False)
+    fingerprint: str
+    desk: str
+
+    def __str__(self) -> str:
+        return f"{self.secret}.{self.fingerprint}@{self.desk}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Token":
+        form = r"([0-9a-f]{32})\.([0-9a-f]{64})@((?:[a-z0-9.-]+|\[[0-9a-f:]+\]):\d{1,5})"
+        if not (match := re.fullmatch(form, "".join(text.lower().split()))):
+            raise InputError("the token is not whole; copy all that 'perch fleet token' printed")
+        return cls(*match.groups())
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    """The answer to a request. It holds no secret."""
+
+    broker: str
+    desk: str
+    root_key: str
+    authority: str
+    certificate: str
+
+    def dump(self) -> bytes:
+        return json.dumps({"format": FORMAT, **asdict(self)}, indent=1).encode() + b"\n"
+
+    @classmethod
+    def parse(cls, content: bytes) -> "Enrolment":
+        try:
+            fields = json.loads(content)
+            if fields.pop("format") != FORMAT:
+                raise InputError("was made by a newer Perch; upgrade this unit")
+            enrolment = cls(**{key: str(value) for key, value in fields.items()})
+            enrolment.issued.verify_directly_issued_by(enrolment.issuer)
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError, InvalidSignature):
+            raise InputError(
+                "is not a whole enrolment; copy the file that 'perch fleet enrol' wrote"
+            ) from None
+        return enrolment
+
+    @property
+    def issued(self) -> x509.Certificate:
+        return x509.load_pem_x509_certificate(self.certificate.encode())
+
+    @property
+    def issuer(self) -> x509.Certificate:
+        return x509.load_pem_x509_certificate(self.authority.encode())
+
+    @property
+    def login(self) -> Login:
+        return Login.parse(certificates.common_name(self.issued.subject))
+
+
+def read_carried(path: Path, parse: Callable[[bytes], Parsed]) -> Parsed:
+    """A request or an enrolment, from its file. Raises InputError."""
+    content = read_within(path, MAX_BYTES)
+    try:
+        return parse(content)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def renewal_is_due(certificate: x509.Certificate, unix_s: float) -> bool:
+    """In the last third of its life, after it, and if it was dated by a clock that was ahead."""
+    start_s = certificate.not_valid_before_utc.timestamp()
+    life_s = certificate.not_valid_after_utc.timestamp() - start_s
+    return not start_s <= unix_s < start_s + _RENEW_AFTER * life_s
