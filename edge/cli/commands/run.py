@@ -45,12 +45,19 @@ def command(config: Path, cycles: int | None) -> None:
         signal.signal(stop, lambda *_: os._exit(0))
 
     from edge.appliance import start_appliance
+    from edge.supervision import Supervision
 
+    supervision = Supervision()
     daemon = start_appliance(config, cycles)
     settings = daemon.settings
     for stop in stops:
         signal.signal(stop, lambda number, _: signals.put(number))
     log.info("device %s is running; data in %s", settings.device.id, settings.device.data_dir)
+    supervision.ready()
+
+    def check_progress() -> None:
+        daemon.check_threads()
+        supervision.report(daemon.stalled_stations())
 
     def stop_when_finished() -> None:
         daemon.finish()
@@ -60,7 +67,7 @@ def command(config: Path, cycles: int | None) -> None:
         Thread(target=stop_when_finished, daemon=True).start()
     status = 0
     try:
-        while _next_signal(signals, daemon.check_threads) == signal.SIGHUP:
+        while _next_signal(signals, check_progress) == signal.SIGHUP:
             try:
                 daemon.reload()
                 log.info("%s applied", config)
@@ -70,6 +77,7 @@ def command(config: Path, cycles: int | None) -> None:
     except PerchError as error:
         log.error("%s", error)
         status = error.exit_status
+    supervision.stopping()
     daemon.stop()
     # A thread that is stuck in native code could crash or stall the interpreter's own exit.
     sys.stderr.flush()

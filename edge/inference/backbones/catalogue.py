@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from edge.inference.model_file import read_model, write_model
 DEFAULT = "dinov2-small"
 DEMO = "demo"
 WEIGHTS_FILE = "model.safetensors"
+# Within the environment: where the Debian package keeps its backbone, in a folder of its name.
+BROUGHT = "share/backbones"
 # A transformer's memory grows with the fourth power of the side.
 MAX_SIDE = 1024
 
@@ -76,11 +79,12 @@ def find_backbone(
 ) -> BackboneGraph:
     """The graph for a name, or for a folder that holds a backbone's weights.
 
+    With no choice: the backbone that the Debian package brought, or else DEFAULT.
     `size` is width and height, rounded to whole cells; `demo` has one size only.
     With `texture` the map holds middle layers, which tell more of surfaces and less of objects.
     Raises InputError, or PerchError where the hub cannot be reached.
     """
-    name, weights = choice or DEFAULT, None
+    name, weights = choice or next(iter(_brought()), DEFAULT), None
     if name == DEMO:
         graph = resources.files("edge.networks").joinpath("demo-bins/backbone.tflite")
         return BackboneGraph(DEMO, graph.read_bytes())
@@ -99,7 +103,7 @@ def find_weights(choice: str, among: Mapping[str, Pretrained], *others: str) -> 
     `others` are further names that the caller knows, for the message.
     """
     if choice in among:
-        weights = _download(choice, among[choice])
+        weights = _brought().get(choice) or _download(choice, among[choice])
     elif (folder := Path(choice).expanduser()).is_dir():
         weights = folder / WEIGHTS_FILE
     else:
@@ -108,6 +112,10 @@ def find_weights(choice: str, among: Mapping[str, Pretrained], *others: str) -> 
             f"or name a folder that holds {WEIGHTS_FILE}"
         )
     return _identify(weights, among), weights
+
+
+def _brought() -> dict[str, Path]:
+    return {file.parent.name: file for file in Path(sys.prefix, BROUGHT).glob(f"*/{WEIGHTS_FILE}")}
 
 
 def _converted(name: str, weights: Path | None, width: int, height: int, texture: bool) -> bytes:
