@@ -117,7 +117,7 @@ records = Table(
     Index("records_in_time", "device", "site", "station", "time", "value"),
     Index("events_in_time", "device", "site", "station", "time", **_only("event IS NOT NULL")),
     Index("events_in_order", "id", **_only("event IS NOT NULL")),
-    Index("records_unsynced", "device", "boot", **_only("clock = 'unsynced'")),
+    Index("records_unsynced", "device", "site", "boot", **_only("clock = 'unsynced'")),
 )
 
 # Which records the fleet holds of each start of a daemon. It decides what is a duplicate.
@@ -136,7 +136,7 @@ runs = Table(
     Column("promised", BigInteger, nullable=False),
     # The seq that this run is known to start at.
     Column("start", BigInteger),
-    Column("met_at", Double, nullable=False),
+    Column("first_status_at", Double),
     Column("status_at", Double),
     Index("runs_of_device", "device", "site"),
 )
@@ -170,9 +170,9 @@ gaps = Table(
 boots = Table(
     "boots",
     metadata,
-    Column("boot", KEY, primary_key=True),
     Column("device", KEY, primary_key=True),
     Column("site", KEY, primary_key=True),
+    Column("boot", KEY, primary_key=True),
     Column("began", Double, nullable=False),
 )
 

@@ -5,6 +5,7 @@ can overtake its publish, and nothing is queued or sent again behind the owner's
 """
 
 import logging
+import math
 import select
 import socket
 import ssl
@@ -21,7 +22,9 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 from edge.mqtt.bell import Bell
 from edge.mqtt.settings import MqttSettings
 
-_KEEPALIVE_S = 30
+# The most that AWS IoT takes.
+_MAX_KEEPALIVE_S = 1200
+_CHECK_EVERY_S = 7.5
 _CONNECT_TIMEOUT_S = 10
 _ACK_TIMEOUT_S = 30
 _MAX_IN_FLIGHT = 100
@@ -48,9 +51,18 @@ class Connection:
     """Once the link has failed, `open`, `publish` and `wait` raise OSError. Then make a new one."""
 
     def __init__(
-        self, settings: MqttSettings, client_id: str, bell: Bell, will: tuple[str, str] | None
+        self,
+        settings: MqttSettings,
+        client_id: str,
+        bell: Bell,
+        will: tuple[str, str] | None = None,
+        *,
+        resume: bool = False,
     ) -> None:
         self._settings = settings
+        self._resume = resume
+        # No pings between heartbeats, so that one setting rations both.
+        self._keepalive_s = math.ceil(min(max(settings.heartbeat * 1.1, 30), _MAX_KEEPALIVE_S))
         self._bell = bell
         self._v5 = settings.protocol == "5"
         self._window = _MAX_IN_FLIGHT
@@ -61,6 +73,7 @@ class Connection:
         self._client = Client(
             CallbackAPIVersion.VERSION2,
             client_id,
+            clean_session=None if self._v5 else not resume,
             protocol=MQTTv5 if self._v5 else MQTTv311,
             reconnect_on_failure=False,
         )
@@ -81,12 +94,8 @@ class Connection:
         """Block until the broker has accepted the login."""
         if context := self._settings.tls_context():
             self._client.tls_set_context(context)
-        properties = None
-        if self._v5:
-            properties = Properties(PacketTypes.CONNECT)
-            properties.MaximumPacketSize = _MAX_INCOMING_BYTES
         host, port = self._settings.host, self._settings.port
-        self._client.connect(host, port, _KEEPALIVE_S, properties=properties)
+        self._client.connect(host, port, self._keepalive_s, **(self._terms() if self._v5 else {}))
         self._socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         deadline = time.monotonic() + _CONNECT_TIMEOUT_S
         while not self._client.is_connected():
@@ -124,7 +133,7 @@ class Connection:
 
     def wait(self, timeout_s: float) -> list[Ack | Message]:
         """Sleep until the broker speaks, the bell rings or the time is up. May return early."""
-        self._exchange(min(timeout_s, _KEEPALIVE_S / 4))
+        self._exchange(min(timeout_s, _CHECK_EVERY_S))
         if self._in_flight and time.monotonic() - self._oldest_since > _ACK_TIMEOUT_S:
             raise TimeoutError("the broker stopped acknowledging messages")
         news, self._news = self._news, []
@@ -137,6 +146,12 @@ class Connection:
     def close(self) -> None:
         if link := self._client.socket():
             link.close()
+
+    def _terms(self) -> dict[str, Any]:
+        """What an MQTT 5 login asks for."""
+        properties = Properties(PacketTypes.CONNECT)
+        properties.MaximumPacketSize = _MAX_INCOMING_BYTES
+        return {"properties": properties}
 
     def _exchange(self, timeout_s: float) -> None:
         link = self._socket()
@@ -163,6 +178,9 @@ class Connection:
         if reason.is_failure:
             cure = "; set mqtt.protocol: 3.1.1" if reason == "Unsupported protocol version" else ""
             self._failure = f"the broker refused the connection: {reason}{cure}"
+        if offered_s := getattr(offer, "ServerKeepAlive", 0):
+            # paho ignores it, and its setter refuses a change once connected.
+            self._keepalive_s = self._client._keepalive = offered_s
         self._window = min(_MAX_IN_FLIGHT, getattr(offer, "ReceiveMaximum", _MAX_IN_FLIGHT))
 
     def _on_disconnect(self, _: Client, __: Any, flags: Any, reason: ReasonCode, ___: Any) -> None:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
+from typing import Any
 
 from edge.errors import PerchError
 from edge.mqtt.backoff import Backoff
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class Link:
-    """Calls `serve` with each new connection, on a thread of its own.
+    """Calls `serve` with each new connection of that `kind`, on a thread of its own.
 
     `serve` returns once `stopping` is set. If it raises, the link connects again.
     """
@@ -28,13 +29,14 @@ class Link:
         self,
         settings: MqttSettings,
         client_id: str,
-        serve: Callable[[Connection], None],
+        serve: Callable[[Any], None],
         will: tuple[str, str] | None = None,
+        kind: Callable[..., Connection] = Connection,
     ) -> None:
         self.bell = Bell()
         self.stopping = False
         self._url = settings.url
-        self._new_connection = lambda: Connection(settings, client_id, self.bell, will)
+        self._new_connection = lambda: kind(settings, client_id, self.bell, will)
         self._serve = serve
         self._backoff = Backoff()
         self._retry = threading.Event()

@@ -1,5 +1,6 @@
 """Sends records again, for a consumer that has missed them."""
 
+import json
 import math
 from collections import deque
 
@@ -28,6 +29,8 @@ class Replays:
     def add(self, command: Values) -> Values:
         asked = Replay.parse(command)
         store, span = self._store.origin.store, self._store.span()
+        if command.get("run") not in (None, self._store.origin.run):
+            raise PerchError("this device is in another run")
         if asked.store != store:
             gone = [[asked.from_seq, asked.to_seq]]
             return {"ok": False, "error": "this device has another store", "gone": gone}
@@ -42,7 +45,8 @@ class Replays:
         holes = self._holes(first, min(last, first + _MAX_CHECKED - 1))
         count = max(0, last - first + 1) - sum(end - start + 1 for start, end in holes)
         gone += holes
-        return {"store": store, "count": count, "gone": gone, "last_seq": span.last_seq}
+        answer = {"store": store, "count": count, "gone": gone, "last_seq": span.last_seq}
+        return {**answer, "last_run": self._run_of(last) if first <= last else None}
 
     def due_at(self) -> float:
         while self._waiting and self._waiting[0].is_empty():
@@ -55,6 +59,10 @@ class Replays:
     def settle(self, ack: Ack) -> None:
         if self._waiting:
             self._waiting[0].settle(ack)
+
+    def _run_of(self, seq: int) -> str | None:
+        rows = self._store.page(seq, seq)
+        return json.loads(rows[0][2])["run"] if rows else None
 
     def _holes(self, first: int, last: int) -> list[list[int]]:
         """The ranges that damage has taken."""

@@ -67,6 +67,9 @@ class Session:
         if time.monotonic() >= self._save_at:
             self.save_acks()
 
+    def hurry_status(self) -> None:
+        self._status_at = self._publish_at = 0.0
+
     def save_acks(self) -> None:
         if self._backlog.acked_seq > self._store.span().sent_seq:
             self._store.mark_sent(self._backlog.acked_seq)

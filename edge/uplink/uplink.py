@@ -1,7 +1,7 @@
 """Drains the store to the broker, and answers its commands."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from edge.formats.records import Values, to_json
 from edge.formats.topics import Topics
@@ -13,6 +13,7 @@ from edge.uplink.commands import Commands, Handler
 from edge.uplink.session import Session
 
 _STOP_TIMEOUT_S = 0.6
+_NEWS_FOR_STATUS = ("update_", "key_rotated")
 
 
 class Uplink:
@@ -40,6 +41,7 @@ class Uplink:
         # last will would come later, and mark a running device as offline.
         self._link = Link(settings, f"{site}:{device}", self._serve, will)
         self._commands = Commands(handlers, self._link.bell.ring)
+        self._status_wanted = threading.Event()
         self._progress = threading.Condition()
         self._settled_seq: float = store.span().sent_seq
 
@@ -60,7 +62,10 @@ class Uplink:
         self._commands.stop()
         self._link.stop(_STOP_TIMEOUT_S)
 
-    def _on_commit(self, _: object) -> None:
+    def _on_commit(self, records: Sequence[Values]) -> None:
+        # A rollout reads outcomes from the status, and heartbeats may be an hour apart.
+        if any(record.get("event", "").startswith(_NEWS_FOR_STATUS) for record in records):
+            self._status_wanted.set()
         self._link.bell.ring()
 
     def _serve(self, connection: Connection) -> None:
@@ -69,6 +74,9 @@ class Uplink:
         )
         try:
             while not self._link.stopping:
+                if self._status_wanted.is_set():
+                    self._status_wanted.clear()
+                    session.hurry_status()
                 session.step()
                 self._note_progress(session)
             session.say_farewell()

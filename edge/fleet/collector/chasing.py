@@ -1,0 +1,69 @@
+"""Asks devices for what is missing, within a budget for the whole fleet."""
+
+import time
+from collections import defaultdict
+from concurrent.futures import Future
+
+from edge import clock
+from edge.fleet.collector import bulk
+from edge.fleet.collector.case import Ask, Case
+from edge.fleet.collector.gaps import Gap
+from edge.fleet.collector.review import reopen, review
+from edge.fleet.context import Fleet
+from edge.fleet.database import writing
+from edge.fleet.unit import Unit
+from edge.formats.records import Values
+
+# A command and its reply count as this many records, so that small gaps make no storm either.
+_CHEAPEST_ASK = 20
+_REPLY_TIMEOUT_S = 20
+
+
+class Chaser:
+    """`rate` is in records a second."""
+
+    def __init__(self, fleet: Fleet, rate: float) -> None:
+        self._fleet = fleet
+        self._rate = rate
+        self._credit = 0.0
+        self._credited_at = time.monotonic()
+        self._cases: dict[Unit, Case] = {}
+        self._awaited: dict[Future[Values], tuple[Unit, Case, Ask]] = {}
+        reopen(fleet.engine)
+
+    def step(self, *, may_ask: bool) -> None:
+        histories = review(self._fleet.engine, self._verdicts())
+        now, unix_s = time.monotonic(), clock.now().unix_s
+        for unit, history in histories.items():
+            case = self._cases.pop(unit, None) or Case()
+            if case.update(history, history.twins(unix_s), now):
+                self._cases[unit] = case
+        self._credit = min(self._credit + (now - self._credited_at) * self._rate, self._rate)
+        self._credited_at = now
+        if may_ask and (asked := self._ask(now)):
+            with writing(self._fleet.engine) as connection:
+                bulk.count(connection, {"replays": asked})
+
+    def _verdicts(self) -> dict[Unit, list[Gap]]:
+        verdicts = defaultdict(list)
+        for reply in [reply for reply in self._awaited if reply.done()]:
+            unit, case, ask = self._awaited.pop(reply)
+            if not reply.exception() and (found := case.verdicts(ask, reply.result())):
+                verdicts[unit] += found
+        return verdicts
+
+    def _ask(self, now: float) -> int:
+        """The device that has waited longest goes first."""
+        due = sorted((c.due_at, unit) for unit, c in self._cases.items() if c.due_at <= now)
+        asked = 0
+        for _, unit in due:
+            case = self._cases[unit]
+            for ask in case.asks(now):
+                if self._credit <= 0:
+                    return asked
+                self._credit -= max(ask.to_seq - ask.from_seq + 1, _CHEAPEST_ASK)
+                reply = self._fleet.courier.send(unit, case.command(ask), _REPLY_TIMEOUT_S)
+                self._awaited[reply] = unit, case, ask
+                case.sent(ask, now)
+                asked += 1
+        return asked

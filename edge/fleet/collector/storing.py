@@ -1,0 +1,100 @@
+"""Stores a batch of records in one transaction: each once, and unchanged."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Engine
+
+from edge import clock
+from edge.fleet import tables
+from edge.fleet.collector import bulk, ledger, ranges
+from edge.fleet.collector.aside import set_aside
+from edge.fleet.collector.messages import Record, parse_all, parse_record
+from edge.fleet.collector.newest import main_value, update_stations
+from edge.fleet.collector.renamings import sort_out
+from edge.fleet.collector.times import correct_times
+from edge.fleet.database import writing
+from edge.mqtt.connection import Message
+
+Hook = Callable[[Connection, Sequence[Record]], None]
+
+log = logging.getLogger(__name__)
+
+
+def store_records(engine: Engine, hooks: Sequence[Hook], messages: Sequence[Message]) -> None:
+    """Each hook is called in the transaction, with the records that were new."""
+    parsed, malformed = parse_all(parse_record, messages)
+    with writing(engine) as connection:
+        now = clock.now().unix_s
+        own, strangers = sort_out(connection, parsed)
+        new = _admit(connection, own, now)
+        if new:
+            correct_times(connection, new)
+            for number, record in enumerate(new, bulk.next_id(connection, tables.records)):
+                record.id = number
+            bulk.put(connection, tables.records, [_row(r, now) for r in new], replace=False)
+            update_stations(connection, new, now)
+            for hook in hooks:
+                _call(hook, connection, new)
+        set_aside(connection, malformed + strangers, now)
+        bulk.count(connection, {"records": len(new), "duplicates": len(own) - len(new)})
+
+
+def _admit(connection: Connection, records: Sequence[Record], now: float) -> list[Record]:
+    """Enter the records in the ledger, and return those that it did not have."""
+    names = [(r.site, r.device, r.data["store"], r.data["run"]) for r in records]
+    runs = ledger.load(connection, set(names))
+    new, changed, irregular = [], {}, set()
+    for record, name in zip(records, names, strict=True):
+        run, seq = runs[name], record.data["seq"]
+        expected = run.held and seq == run.top + 1
+        if ranges.add(run.held, seq):
+            new.append(record)
+            changed[name] = run
+            if not expected:
+                irregular.add(name[:2])
+    ledger.save(connection, changed.values())
+    ledger.have_checked(connection, irregular, {name[:2] for name in changed})
+    # Where there are heartbeats, they say when the device was seen.
+    unheard = {name[:2] for name, run in changed.items() if run.status_at is None}
+    rows = [{"site": site, "device": device, "seen_at": now} for site, device in unheard]
+    bulk.put(connection, tables.devices, rows)
+    return new
+
+
+def _row(record: Record, now: float) -> dict[str, Any]:
+    data = record.data
+    return {
+        "id": record.id,
+        "device": record.device,
+        "site": record.site,
+        "store": data["store"],
+        "seq": data["seq"],
+        "run": data["run"],
+        "station": record.station,
+        "event": record.event,
+        "status": data.get("status"),
+        "time": record.time,
+        "clock": record.clock,
+        "boot": data.get("boot"),
+        "uptime_s": data.get("uptime_s"),
+        "received_at": now,
+        "value": main_value(record),
+        "body": record.message.payload.decode(),
+    }
+
+
+def _call(hook: Hook, connection: Connection, new: Sequence[Record]) -> None:
+    """A part that trips over one record must cost neither that record nor its work on others."""
+    try:
+        with connection.begin_nested():
+            hook(connection, new)
+    except Exception:
+        if connection.invalidated:
+            raise
+        if len(new) == 1:
+            log.exception("A part of the fleet failed on record %s", new[0].id)
+        else:
+            _call(hook, connection, new[: len(new) // 2])
+            _call(hook, connection, new[len(new) // 2 :])

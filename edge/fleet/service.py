@@ -1,0 +1,121 @@
+"""The fleet service: the collector, the web site, and the parts that add to them."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from threading import Event, Thread
+from types import ModuleType
+from typing import Any
+
+from edge.config.address import Address
+from edge.fleet.collector.collector import Collector
+from edge.fleet.collector.leadership import lead, sole_use
+from edge.fleet.collector.storing import Hook
+from edge.fleet.context import Fleet, open_fleet
+from edge.fleet.home import Home
+from edge.mqtt.settings import MqttSettings
+from edge.web.server import WebServer
+
+# A part is a module that gives any of these:
+#   router(fleet)                       its pages and API
+#   duty(fleet, stopping)               a loop that only one of several collectors runs
+#   stored(fleet, connection, records)  called in the transaction that stores new records
+PARTS = (
+    "edge.fleet.api",
+    "edge.fleet.dashboard",
+    "edge.fleet.dashboard.contexts",
+    "edge.fleet.webhook",
+    "edge.fleet.metrics",
+    "edge.fleet.orders",
+    "edge.fleet.rollouts",
+    "edge.fleet.backups",
+    "edge.fleet.teaching",
+    "edge.fleet.identity",
+    "edge.fleet.identity.desk",
+)
+
+
+@dataclass(frozen=True)
+class ServiceSettings:
+    """`replay_rate` is in records a second, over the whole fleet."""
+
+    broker: MqttSettings
+    db: str
+    listen: Address
+    replay_rate: float
+    home: Home | None = None
+    tls: tuple[Path, Path] | None = None
+    behind_proxy: bool = False
+    webhook: str | None = None
+
+
+def load_parts() -> list[ModuleType]:
+    """Do this before the database opens, so that it has the parts' tables."""
+    parts = []
+    for name in PARTS:
+        # For as long as some parts are not written.
+        with suppress(ModuleNotFoundError):
+            parts.append(import_module(name))
+    return parts
+
+
+def storing_hooks(fleet: Fleet) -> list[Hook]:
+    return [partial(stored, fleet) for stored in _given("stored")]
+
+
+@contextmanager
+def serving(settings: ServiceSettings) -> Iterator[tuple[Fleet, str]]:
+    """Runs on threads of its own. Gives the fleet and the site's URL. Raises PerchError."""
+    settings.broker.check()
+    load_parts()
+    with ExitStack() as running:
+        fleet = running.enter_context(open_fleet(settings.db, settings.broker, settings.home))
+        https = bool(settings.tls) or settings.behind_proxy
+        fleet = replace(fleet, https=https, webhook=settings.webhook)
+        running.enter_context(sole_use(fleet.engine))
+        server = WebServer(_site(fleet), settings.listen, settings.tls)
+        collector = Collector(fleet, settings.broker, storing_hooks(fleet), settings.replay_rate)
+        collector.records.start()
+        running.callback(collector.records.stop)
+
+        duties = [collector.watch_statuses, collector.chase_gaps]
+        duties += [partial(duty, fleet) for duty in _given("duty")]
+        stopping = Event()
+        leader = Thread(target=lead, args=(fleet.engine, duties, stopping), daemon=True)
+        leader.start()
+        running.callback(leader.join, 10)
+        # A duty that waits for a device's answer would hold up the stop.
+        running.callback(fleet.courier.close)
+        running.callback(stopping.set)
+
+        # Whoever finds the site up may publish at once, and count on being heard.
+        collector.await_broker()
+        server.start()
+        running.callback(server.stop)
+        yield fleet, server.url
+
+
+def _site(fleet: Fleet) -> Any:
+    if makers := _given("site"):
+        site = makers[0](fleet)
+    else:
+        from edge.web.site import Site, make_site
+
+        site = make_site(
+            Site(
+                "Perch fleet",
+                (),
+                lambda _: None,
+                token=__import__("os").environ.get("PERCH_FLEET_TOKEN"),
+            )
+        )
+    for router in _given("router"):
+        site.include_router(router(fleet))
+    return site
+
+
+def _given(name: str) -> list[Any]:
+    return [given for part in load_parts() if callable(given := getattr(part, name, None))]
