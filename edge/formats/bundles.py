@@ -58,6 +58,8 @@ def read_bundle(path: Path) -> Bundle:
         signed = parse(Signed, members.pop(_RELEASE))
     except (KeyError, RefusedError):
         raise InputError(f"{path}: is not signed; name {wanted}") from None
+    if any(_digest_in(name) != sha256(content) for name, content in members.items()):
+        raise InputError(f"{path}: a part is altered or cut short; make the update again")
     return Bundle(signed, {_digest_in(name): content for name, content in members.items()})
 
 

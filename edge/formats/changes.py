@@ -14,7 +14,7 @@ _STATION = """
 # By section, and by how many keys lead to the value.
 CHANGEABLE = {
     ("stations", 3): _STATION.split(),
-    ("cameras", 3): ["exposure_us", "gain_db", "timeout"],
+    ("cameras", 3): ["exposure_ms", "gain", "white_balance", "timeout"],
     ("mqtt", 2): ["url", "protocol", "max_rate", "heartbeat", "latest", "retain"],
     ("fleet", 2): ["tags"],
 }

@@ -26,6 +26,7 @@ CHALLENGE_S = 300.0
 class Order(Statement):
     PURPOSE = "order"
 
+    site: str
     device: str
     challenge: str
     command: str

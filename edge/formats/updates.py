@@ -47,6 +47,7 @@ SETTINGS = DEVICE_STATION
 RETRY = frozenset({"oversized", "damaged", "no_room", "busy", "not_offered", "retired_key"})
 
 State = Literal["receiving", "checking", "trial", "probation", "installed", "refused", "reverted"]
+UNSWITCHED = ("receiving", "checking", "trial")
 ENDED = ("installed", "refused", "reverted")
 
 
@@ -85,7 +86,8 @@ class Release(Statement):
     expires: float | None = None
     task: str | None = None
     parts: tuple[Part, ...] = ()
-    # For a rollback: the model need not do as well as the one in use, but it must work.
+    # For a rollback: the model need not do as well as the one in use, but it must work. It
+    # does not wait for a probation to end. With a task and no parts, it takes the model away.
     forced: bool = False
     # By dotted key, such as {"stations.left-bin.every": "10s"}; null removes a key. The station `*`
     # stands for each of the target's that has such a key. See edge.formats.changes.
@@ -101,7 +103,9 @@ class Release(Statement):
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> "Release":
-        if bool(self.parts) == bool(self.settings) or self.is_model > bool(self.task):
+        needs_parts = not (self.settings or (self.is_model and self.forced))
+        mixed = self.settings and (self.parts or self.restore)
+        if mixed or (needs_parts and not self.parts) or (self.is_model and not self.task):
             raise ValueError("needs either a task and its model's parts, or settings")
         for part in self.parts if self.is_model else ():
             if not MEMBER_NAME.fullmatch(part.name):
@@ -133,3 +137,5 @@ class FleetStatus(Message):
     tags: tuple[str, ...]
     upload_photos: bool
     updates: dict[str, Progress]
+    # The values of the last `update_refused` that changed no slot, since the daemon started.
+    turned_away: dict[str, Any] | None = None

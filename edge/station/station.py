@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from threading import Event, Lock, Thread
+from threading import Condition, Event, Lock, Thread
 
 from edge import clock
 from edge.cameras.feed import Feed
@@ -51,6 +51,7 @@ class Station:
         self.pulse = Pulse(settings, feed.settings.longest_grab_s)
         # The newest reading's seq, and what it was measured from.
         self.last_seen: tuple[int, Observation] | None = None
+        self._seeing = Condition()
 
     @property
     def equipment(self) -> Equipment:
@@ -126,6 +127,20 @@ class Station:
             self._commit(events, state, None)
             return answer
 
+    def glimpse(self, patience_s: float) -> Observation | None:
+        """What the next reading sees or, if none comes in time, an extra look that is not stored.
+
+        None where a look could cost a reading: of a part that arrives, or of a folder's photo.
+        """
+        with self._seeing:
+            if self._seeing.wait(patience_s) and self.last_seen:
+                return self.last_seen[1]
+        if self.settings.trigger == "arrival" or not getattr(self.feed.settings, "loop", True):
+            return None
+        with self._turn:
+            stopped = self._stopping.is_set()
+            return None if stopped else self._observer.observe(Cue(time.monotonic_ns()))
+
     def health(self) -> Values:
         newest = self._newest
         return {
@@ -168,7 +183,9 @@ class Station:
         record, *_ = self._commit([outcome.reading, *outcome.events], outcome.state, photo)
         self._newest = outcome.reading
         self._readings += 1
-        self.last_seen = record["seq"], seen
+        with self._seeing:
+            self.last_seen = record["seq"], seen
+            self._seeing.notify_all()
         self.pulse.note(outcome.reading)
         return record
 
