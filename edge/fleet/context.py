@@ -1,6 +1,6 @@
 """What every part of the fleet service is handed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -21,6 +21,8 @@ class Fleet:
     courier: Courier
     https: bool = False
     webhook: str | None = None
+    # Why this process is not taking records from the broker, if it should be and is not.
+    problem: Callable[[], str | None] = lambda: None
 
 
 @contextmanager

@@ -12,8 +12,8 @@ from typing import Any
 
 from edge.config.address import Address
 from edge.fleet.collector.collector import Collector
+from edge.fleet.collector.hooks import Hooks
 from edge.fleet.collector.leadership import lead, sole_use
-from edge.fleet.collector.storing import Hook
 from edge.fleet.context import Fleet, open_fleet
 from edge.fleet.home import Home
 from edge.mqtt.settings import MqttSettings
@@ -23,17 +23,16 @@ from edge.web.server import WebServer
 #   router(fleet)                       its pages and API
 #   duty(fleet, stopping)               a loop that only one of several collectors runs
 #   stored(fleet, connection, records)  called in the transaction that stores new records
+#   heard(fleet, connection, statuses)  called in the transaction that stores statuses
 PARTS = (
     "edge.fleet.api",
     "edge.fleet.dashboard",
-    "edge.fleet.dashboard.contexts",
     "edge.fleet.webhook",
     "edge.fleet.metrics",
     "edge.fleet.orders",
     "edge.fleet.rollouts",
     "edge.fleet.backups",
     "edge.fleet.teaching",
-    "edge.fleet.identity",
     "edge.fleet.identity.desk",
 )
 
@@ -62,8 +61,8 @@ def load_parts() -> list[ModuleType]:
     return parts
 
 
-def storing_hooks(fleet: Fleet) -> list[Hook]:
-    return [partial(stored, fleet) for stored in _given("stored")]
+def storing_hooks(fleet: Fleet) -> Hooks:
+    return Hooks(*([partial(hook, fleet) for hook in _given(name)] for name in Hooks._fields))
 
 
 @contextmanager
@@ -74,7 +73,12 @@ def serving(settings: ServiceSettings) -> Iterator[tuple[Fleet, str]]:
     with ExitStack() as running:
         fleet = running.enter_context(open_fleet(settings.db, settings.broker, settings.home))
         https = bool(settings.tls) or settings.behind_proxy
-        fleet = replace(fleet, https=https, webhook=settings.webhook)
+        fleet = replace(
+            fleet,
+            https=https,
+            webhook=settings.webhook,
+            problem=lambda: collector.records.problem(),
+        )
         running.enter_context(sole_use(fleet.engine))
         server = WebServer(_site(fleet), settings.listen, settings.tls)
         collector = Collector(fleet, settings.broker, storing_hooks(fleet), settings.replay_rate)

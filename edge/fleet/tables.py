@@ -77,7 +77,9 @@ stations = Table(
     Column("reason", Text),
     # Names, with commas between them.
     Column("alarms", Text, nullable=False),
-    # From 0 to 1, over about the last 50 readings that were measured. It rises as a model drifts.
+    # JSON, or null for none.
+    Column("context", Text),
+    # From 0 to 1, over about the last 50 readings of this model. It rises as the model drifts.
     Column("uncertain_share", Double, nullable=False),
     # These three come from the newest `ok` reading.
     Column("ok_time", Double),

@@ -122,6 +122,9 @@ class Connection:
         else:
             self._client.subscribe(topic, qos=1)
 
+    def unsubscribe(self, topic: str) -> None:
+        self._client.unsubscribe(topic)
+
     def publish(self, topic: str, text: str, *, retain: bool = False) -> int:
         """Send at QoS 1, when there is room. Returns the ticket that its Ack will carry."""
         self._socket()

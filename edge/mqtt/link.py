@@ -35,6 +35,7 @@ class Link:
     ) -> None:
         self.bell = Bell()
         self.stopping = False
+        self.connected = False
         self._url = settings.url
         self._new_connection = lambda: kind(settings, client_id, self.bell, will)
         self._serve = serve
@@ -79,10 +80,11 @@ class Link:
             if self.stopping:
                 return
             log.info("Connected to %s", self._url)
-            self.problem = None
+            self.connected, self.problem = True, None
             opened = time.monotonic()
             try:
                 self._serve(connection)
             finally:
+                self.connected = False
                 if time.monotonic() - opened > _STABLE_S:
                     self._backoff.reset()

@@ -55,17 +55,19 @@ class Session:
         """Nothing is left to publish of the records up to this seq."""
         return min(self._backlog.acked_seq, self._latest.settled_seq())
 
-    def step(self) -> None:
-        """Sleep until there is something to do, then publish what is due."""
+    def step(self) -> list[Ack | Message]:
+        """Sleep until there is something to do, then publish what is due. Returns the news."""
         wake_at = min(self._publish_at, self._save_at)
-        for news in self._connection.wait(wake_at - time.monotonic()):
-            if isinstance(news, Message):
-                self._commands.take(news, self._replays.add)
-            else:
+        all_news = self._connection.wait(wake_at - time.monotonic())
+        for news in all_news:
+            if isinstance(news, Ack):
                 self._settle(news)
+            elif news.topic == self._topics.commands:
+                self._commands.take(news, self._replays.add)
         self._publish_at = self._publish_due()
         if time.monotonic() >= self._save_at:
             self.save_acks()
+        return all_news
 
     def hurry_status(self) -> None:
         self._status_at = self._publish_at = 0.0

@@ -10,6 +10,7 @@ from edge.mqtt.link import Link
 from edge.mqtt.settings import MqttSettings
 from edge.store.store import Store
 from edge.uplink.commands import Commands, Handler
+from edge.uplink.echo import ECHO_TIMEOUT_S, Echo
 from edge.uplink.session import Session
 
 _STOP_TIMEOUT_S = 0.6
@@ -36,12 +37,15 @@ class Uplink:
         self._health = health
         self._valid_for_s = valid_for_s
         site, device = store.origin.site, store.origin.device
-        will = (Topics(site, device).status, to_json({"online": False}))
+        self._topics = Topics(site, device)
+        will = (self._topics.status, to_json({"online": False}))
         # With a steady id the broker ends a dead connection as the new one starts. Otherwise its
         # last will would come later, and mark a running device as offline.
         self._link = Link(settings, f"{site}:{device}", self._serve, will)
         self._commands = Commands(handlers, self._link.bell.ring)
         self._status_wanted = threading.Event()
+        self._echoing = threading.Lock()
+        self._echo: Echo | None = None
         self._progress = threading.Condition()
         self._settled_seq: float = store.span().sent_seq
 
@@ -56,6 +60,18 @@ class Uplink:
         self._link.hurry()
         with self._progress:
             return self._progress.wait_for(lambda: self._settled_seq >= last_seq, timeout_s)
+
+    def health(self) -> Values:
+        return {"connected": self._link.connected, "problem": self._link.problem}
+
+    def round_trip(self) -> Echo:
+        """On the daemon's own connection, which a second login with its certificate would end."""
+        with self._echoing:
+            self._echo = echo = Echo(self._topics.replies)
+            self._link.hurry()
+            self._link.bell.ring()
+            echo.ended.wait(ECHO_TIMEOUT_S)
+        return echo
 
     def stop(self) -> None:
         self._store.unsubscribe(self._on_commit)
@@ -77,7 +93,9 @@ class Uplink:
                 if self._status_wanted.is_set():
                     self._status_wanted.clear()
                     session.hurry_status()
-                session.step()
+                news = session.step()
+                if (echo := self._echo) and not echo.ended.is_set():
+                    echo.step(connection, news)
                 self._note_progress(session)
             session.say_farewell()
         finally:

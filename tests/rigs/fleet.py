@@ -112,7 +112,7 @@ def feed(fleet, contents):
     """Store records and statuses as the collector would, with no broker."""
     messages = [c if isinstance(c, Message) else message(c) for c in contents]
     if statuses := [m for m in messages if m.topic.endswith("/status")]:
-        store_statuses(fleet.engine, statuses)
+        store_statuses(fleet.engine, storing_hooks(fleet), statuses)
     if others := [m for m in messages if not m.topic.endswith("/status")]:
         store_records(fleet.engine, storing_hooks(fleet), others)
 

@@ -36,6 +36,7 @@ def test_replay_sends_the_same_records_again(broker, subscriber, store, start_up
         "count": 241,
         "gone": [],
         "last_seq": 300,
+        "last_run": store.origin.run,
     }
     assert ask(replay(name, 300, 10**30))["count"] == 1
     assert ask(replay(name, 10**29, 10**30))["count"] == 0

@@ -1,14 +1,14 @@
 """Wires the collector's parts together."""
 
 import secrets
-from collections.abc import Sequence
 from functools import partial
 from threading import Event
 
 from edge.fleet.collector.chasing import Chaser
+from edge.fleet.collector.hooks import Hooks
 from edge.fleet.collector.intake import Intake
 from edge.fleet.collector.statuses import store_statuses
-from edge.fleet.collector.storing import Hook, store_records
+from edge.fleet.collector.storing import store_records
 from edge.fleet.context import Fleet
 from edge.fleet.database import fleet_id, is_sqlite
 from edge.formats.topics import Topics
@@ -23,10 +23,11 @@ class Collector:
     """Every collector takes records. Only the one that leads reads statuses and chases gaps."""
 
     def __init__(
-        self, fleet: Fleet, broker: MqttSettings, hooks: Sequence[Hook], replay_rate: float
+        self, fleet: Fleet, broker: MqttSettings, hooks: Hooks, replay_rate: float
     ) -> None:
         self._fleet = fleet
         self._broker = broker
+        self._hooks = hooks
         self._replay_rate = replay_rate
         name, topic = fleet_id(fleet.engine), _EVERY.records("+")
         # Only a collector that works alone keeps a session: Mosquitto would go on dealing a
@@ -45,7 +46,7 @@ class Collector:
     def watch_statuses(self, stopping: Event) -> None:
         """A shared subscription would get no retained status, and could reorder the others."""
         engine = self._fleet.engine
-        store = partial(store_statuses, engine)
+        store = partial(store_statuses, engine, self._hooks)
         statuses = Intake(engine, self._broker, _client_id(), _EVERY.status, store)
         statuses.start()
         stopping.wait()

@@ -62,6 +62,11 @@ class Intake:
     def stop(self) -> None:
         self._link.stop(10)
 
+    def problem(self) -> str | None:
+        if self._link.connected and self.subscribed.is_set():
+            return self._problem and f"the database takes nothing: {self._problem}"
+        return f"no link to the broker: {self._link.problem or 'connecting'}"
+
     def _serve(self, listener: Listener) -> None:
         listener.listen(self._topic)
         try:
@@ -76,6 +81,7 @@ class Intake:
                 listener.acknowledge(all_but=len(self._waiting))
         finally:
             self.is_current = False
+            self.subscribed.clear()
             # A broker that is gone may never send these again.
             while self._waiting and self._store_batch():
                 pass

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import orjson
 from sqlalchemy import Connection, select
 
 from edge.fleet.collector import bulk
@@ -13,7 +14,7 @@ _MAIN_VALUE = {"fill": "level_pct", "size": "d50_mm", "defect": "defect_rate_pct
 _READINGS_IN_SHARE = 50
 # A clock that is further ahead than this is wrong, whatever the device says.
 _AHEAD_S = 300
-_FIRST = {"uncertain_share": 0.0, "ok_time": None, "value": None, "full_at": None}
+_FIRST = {"model": None, "uncertain_share": 0.0, "ok_time": None, "value": None, "full_at": None}
 
 
 def main_value(record: Record) -> float | None:
@@ -56,6 +57,8 @@ def _is_newer(connection: Connection, reading: Record, trusted: bool, row: dict[
 def _row(reading: Record, trusted: bool, before: dict[str, Any], now: float) -> dict[str, Any]:
     data, time = reading.data, reading.time if trusted else now
     status, share = data.get("status"), before["uncertain_share"]
+    if data.get("model") != before["model"]:
+        share = 0.0
     if status in ("ok", "uncertain"):
         share = round(share + ((status == "uncertain") - share) / _READINGS_IN_SHARE, 6)
     if status == "ok":
@@ -77,6 +80,7 @@ def _row(reading: Record, trusted: bool, before: dict[str, Any], now: float) -> 
         "status": status,
         "reason": data.get("reason"),
         "alarms": ",".join(data.get("alarms", ())),
+        "context": orjson.dumps(data["context"]).decode() if data.get("context") else None,
         "uncertain_share": share,
         "ok_time": before["ok_time"],
         "value": before["value"],

@@ -1,6 +1,7 @@
 """Stores a batch of statuses and last wills."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection, Engine, select
@@ -8,6 +9,7 @@ from sqlalchemy import Connection, Engine, select
 from edge import clock
 from edge.fleet.collector import bulk, ledger
 from edge.fleet.collector.aside import set_aside
+from edge.fleet.collector.hooks import Hooks, call_apart
 from edge.fleet.collector.messages import Status, parse_all, parse_status
 from edge.fleet.database import writing
 from edge.fleet.tables import devices
@@ -16,7 +18,7 @@ from edge.mqtt.connection import Message
 _COPIED = ("heartbeat_s", "store", "run", "first_seq", "sent_seq", "last_seq", "clock")
 
 
-def store_statuses(engine: Engine, messages: Sequence[Message]) -> None:
+def store_statuses(engine: Engine, hooks: Hooks, messages: Sequence[Message]) -> None:
     # An empty message only clears what the broker retains.
     statuses, malformed = parse_all(parse_status, (m for m in messages if m.payload))
     with writing(engine) as connection:
@@ -29,6 +31,13 @@ def store_statuses(engine: Engine, messages: Sequence[Message]) -> None:
         bulk.put(connection, devices, [{**w, "online": False, "status_at": now} for w in wills])
         ledger.have_checked(connection, _note_promises(connection, full, now), last.keys())
         set_aside(connection, malformed, now)
+        if full:
+            call_apart(partial(_tell, hooks), connection, full)
+
+
+def _tell(hooks: Hooks, connection: Connection, statuses: Sequence[Status]) -> None:
+    for heard in hooks.heard:
+        heard(connection, {status.unit: status.data for status in statuses})
 
 
 def _is_will(status: Status) -> bool:

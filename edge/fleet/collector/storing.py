@@ -1,7 +1,6 @@
 """Stores a batch of records in one transaction: each once, and unchanged."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Engine
@@ -10,6 +9,7 @@ from edge import clock
 from edge.fleet import tables
 from edge.fleet.collector import bulk, ledger, ranges
 from edge.fleet.collector.aside import set_aside
+from edge.fleet.collector.hooks import Hooks, call_apart
 from edge.fleet.collector.messages import Record, parse_all, parse_record
 from edge.fleet.collector.newest import main_value, update_stations
 from edge.fleet.collector.renamings import sort_out
@@ -17,13 +17,8 @@ from edge.fleet.collector.times import correct_times
 from edge.fleet.database import writing
 from edge.mqtt.connection import Message
 
-Hook = Callable[[Connection, Sequence[Record]], None]
 
-log = logging.getLogger(__name__)
-
-
-def store_records(engine: Engine, hooks: Sequence[Hook], messages: Sequence[Message]) -> None:
-    """Each hook is called in the transaction, with the records that were new."""
+def store_records(engine: Engine, hooks: Hooks, messages: Sequence[Message]) -> None:
     parsed, malformed = parse_all(parse_record, messages)
     with writing(engine) as connection:
         now = clock.now().unix_s
@@ -35,8 +30,8 @@ def store_records(engine: Engine, hooks: Sequence[Hook], messages: Sequence[Mess
                 record.id = number
             bulk.put(connection, tables.records, [_row(r, now) for r in new], replace=False)
             update_stations(connection, new, now)
-            for hook in hooks:
-                _call(hook, connection, new)
+            for hook in hooks.stored:
+                call_apart(hook, connection, new)
         set_aside(connection, malformed + strangers, now)
         bulk.count(connection, {"records": len(new), "duplicates": len(own) - len(new)})
 
@@ -83,18 +78,3 @@ def _row(record: Record, now: float) -> dict[str, Any]:
         "value": main_value(record),
         "body": record.message.payload.decode(),
     }
-
-
-def _call(hook: Hook, connection: Connection, new: Sequence[Record]) -> None:
-    """A part that trips over one record must cost neither that record nor its work on others."""
-    try:
-        with connection.begin_nested():
-            hook(connection, new)
-    except Exception:
-        if connection.invalidated:
-            raise
-        if len(new) == 1:
-            log.exception("A part of the fleet failed on record %s", new[0].id)
-        else:
-            _call(hook, connection, new[: len(new) // 2])
-            _call(hook, connection, new[len(new) // 2 :])
