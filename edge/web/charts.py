@@ -1,7 +1,7 @@
 """Line charts as SVG, which fit any width and need no script."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timezone
 from itertools import groupby
 from typing import Literal
@@ -17,6 +17,10 @@ Axis = Literal["time", "linear", "log"]
 
 _TIME_STEPS_S = (1, 5, 15, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 12 * 3600, 86400)
 _MOST_TICKS = 5
+_SPARKLINE = (
+    '<svg class="spark line-0" viewBox="0 0 100 100" preserveAspectRatio="none" role="img" '
+    'aria-label="{title}"><path d="{path}"/></svg>'
+)
 
 _pages = Pages("edge.web")
 
@@ -47,22 +51,38 @@ def line_chart(
     def down(y: float) -> float:
         return round(100 * (high - y) / (high - low), 2)
 
-    def path(points: Points) -> str:
-        runs = (run for gap, run in groupby(points, lambda point: point[1] is None) if not gap)
-        # The last step of no length makes a lone point show as a dot.
-        steps = ("L".join(f"{across(place(x))} {down(y or 0)}" for x, y in run) for run in runs)
-        return "".join(f"M{text}h0" for text in steps)
-
     return Markup(
         chart.render(
             title=title,
             unit=unit,
-            lines={name: path(points) for name, points in lines.items()},
+            lines={
+                n: _path(points, lambda x: across(place(x)), down) for n, points in lines.items()
+            },
             x_ticks=[(across(x), text) for x, text in _x_ticks(left, right, x_axis)],
             y_ticks=[(down(y), number(y)) for y in _multiples(low, high, step)],
             in_utc=x_axis == "time",
         )
     )
+
+
+def sparkline(title: str, points: Points, *, y_top: float | None = None) -> Markup:
+    """A line with no axes. Like a chart's, its range holds zero and reaches `y_top`."""
+    xs, ys = [x for x, _ in points] or [0], [0, y_top or 0, *(y or 0 for _, y in points)]
+    left, width = min(xs), max(xs) - min(xs) or 1
+    low, height = min(ys), max(ys) - min(ys) or 1
+    path = _path(
+        points,
+        lambda x: round(100 * (x - left) / width, 2),
+        lambda y: round(100 - 100 * (y - low) / height, 2),
+    )
+    return Markup(_SPARKLINE).format(title=title, path=path)
+
+
+def _path(points: Points, across: Callable[[float], float], down: Callable[[float], float]) -> str:
+    runs = (run for gap, run in groupby(points, lambda point: point[1] is None) if not gap)
+    steps = ("L".join(f"{across(x)} {down(y or 0)}" for x, y in run) for run in runs)
+    # The last step of no length makes a lone point show as a dot.
+    return "".join(f"M{text}h0" for text in steps)
 
 
 def _x_ticks(left: float, right: float, axis: Axis) -> list[tuple[float, str]]:

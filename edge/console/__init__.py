@@ -1,0 +1,1 @@
+"""The technician's pages, served by the daemon."""

@@ -1,0 +1,98 @@
+"""How the console shows each task, and which of its keys it asks for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from edge.console.fields import Field
+from edge.formats.records import Values
+from edge.formats.words import number
+
+
+@dataclass(frozen=True)
+class Kind:
+    title: str
+    purpose: str
+    # A reading in a few words, from its values.
+    headline: Callable[[Values], str]
+    # The value that is plotted first.
+    followed: str
+    every: str
+    fields: Sequence[Field] = ()
+    uses_scale: bool = True
+    # The upper end of the followed value, where it has one.
+    top: float | None = None
+
+
+def _level(values: Values) -> str:
+    level = values.get("level_pct")
+    return "No bin" if level is None else f"{level:.0f}% full"
+
+
+def _size(values: Values) -> str:
+    d50 = values.get("d50_mm")
+    return "No pieces" if d50 is None else f"d50 {number(float(f'{d50:.3g}'))} mm"
+
+
+def _defect(values: Values) -> str:
+    return f"Defect: {values.get('label')}" if values.get("defective") else "No defect"
+
+
+def _part(values: Values) -> str:
+    label = str(values.get("label"))
+    return {"no_part": "No part", "unknown": "Unknown part"}.get(label, label)
+
+
+KINDS = {
+    "fill": Kind(
+        "Fill level",
+        "How full a bin is, and when it will be full. It learns from photos that you label.",
+        _level,
+        "level_pct",
+        "5min",
+        (
+            Field("nearly_full_pct", "Nearly full at", "Percent. Raises an alarm."),
+            Field("full_pct", "Full at", "Percent. Raises an alarm."),
+            Field("capacity_m3", "Capacity", "In m³, to report a volume.", rare=True),
+            Field("density_kg_m3", "Density", "In kg/m³, to report a mass.", rare=True),
+        ),
+        uses_scale=False,
+        top=100,
+    ),
+    "size": Kind(
+        "Size distribution",
+        "The sizes of the material on a belt. It needs a scale; sieve results make it exact.",
+        _size,
+        "d50_mm",
+        "10s",
+        (
+            Field("oversize_mm", "Oversize from", "In mm. A larger piece raises an alarm."),
+            Field(
+                "sieves_mm", "Sieves", "Apertures in mm, such as 8, 11.2, 16.", "list", rare=True
+            ),
+            Field("belt_speed_m_s", "Belt speed", "In m/s.", rare=True),
+            Field(
+                "belt_runs",
+                "The belt runs",
+                choices={"horizontally": "Left or right", "vertically": "Up or down"},
+                rare=True,
+            ),
+            Field("wear_alarm_pct", "Wear alarm", "Percent rise of d50.", rare=True),
+        ),
+    ),
+    "defect": Kind(
+        "Surface defects",
+        "Finds and names flaws on panels, sheets or tiles. It learns from photos that you label.",
+        _defect,
+        "defect_rate_pct",
+        "10s",
+        (Field("max_defect_rate_pct", "Defect rate alarm", "Percent of the recent readings."),),
+    ),
+    "sort": Kind(
+        "Sorting",
+        "Which part this is, and where it lies. It learns from a dozen photos of each kind.",
+        _part,
+        "confidence",
+        "10s",
+        top=1,
+    ),
+}

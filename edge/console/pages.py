@@ -1,0 +1,57 @@
+"""What the console's pages share: their templates, and how a form reaches the settings."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, TypeVar
+
+from fastapi import Depends, HTTPException, Request
+
+from edge.config.section import unknown
+from edge.config.writer import Changes
+from edge.console.fields import Field
+from edge.errors import InputError
+from edge.host import Host
+from edge.web.pages import Pages
+
+Item = TypeVar("Item")
+
+render = Pages("edge.console").render
+
+
+async def _typed(request: Request) -> dict[str, str]:
+    async with request.form(max_files=0) as form:
+        return {key: str(value) for key, value in form.items()}
+
+
+Typed = Annotated[dict[str, str], Depends(_typed)]
+
+
+def find(kind: str, name: str, known: Mapping[str, Item]) -> Item:
+    if name not in known:
+        raise HTTPException(404, unknown(kind, name, known))
+    return known[name]
+
+
+def new_name(typed: str, kind: str, taken: Iterable[str]) -> str:
+    """A name for topics and folders, from free text. Raises InputError."""
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", typed.strip()).strip("-")[:64]
+    if not name:
+        raise InputError(f"Name: give the {kind} one that holds a digit, or a letter from a to z")
+    if name in taken:
+        raise InputError(f"Name: there is a {kind} '{name}' already; choose another")
+    return name
+
+
+def save(host: Host, changes: Changes, fields: Iterable[Field] = ()) -> None:
+    """Raises PerchError, which names a wrong key as its form does, and no line of a file."""
+    labels = {field.key: field.label for field in fields}
+
+    def label(match: re.Match[str]) -> str:
+        keys = match[1].split(".")
+        return next((labels[key] for key in keys[::-1] if key in labels), match[1]) + ": "
+
+    try:
+        host.change_settings(changes)
+    except InputError as error:
+        place = rf"(?m)^{re.escape(str(host.config))}, line \d+: (\S+): "
+        raise InputError(re.sub(place, label, str(error))) from None
