@@ -1,4 +1,4 @@
-"""Opens the fleet's database, on SQLite or PostgreSQL. All that differs between them is here."""
+"""Opens the fleet's database, on SQLite or PostgreSQL."""
 
 import secrets
 from collections.abc import Callable, Iterator
@@ -55,6 +55,8 @@ _POSTGRES_SESSION = (
     "SET tcp_keepalives_interval = 5",
     "SET tcp_keepalives_count = 3",
     "SET jit = off",
+    # A plan that was made while a table was small would go on scanning it.
+    "SET plan_cache_mode = force_custom_plan",
 )
 _SQLITE_SESSION = (
     "PRAGMA synchronous = FULL",

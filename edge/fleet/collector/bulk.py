@@ -1,34 +1,69 @@
-"""Reads and writes a batch's rows with one statement each."""
+"""Reads and writes a batch's rows with one statement each.
+
+Core builds the statements. The rows go round it, because its work on each would double the cost.
+"""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Column, Connection, Row, Select, Table, func, select
+import orjson
+from sqlalchemy import (
+    ARRAY,
+    Column,
+    Connection,
+    Row,
+    Select,
+    Table,
+    Text,
+    any_,
+    bindparam,
+    func,
+    literal_column,
+    select,
+)
+from sqlalchemy.dialects.postgresql import JSON
 
-from edge.fleet.database import insert
+from edge.fleet.database import insert, is_sqlite
 from edge.fleet.tables import counters
 
 
 def rows_with(
     connection: Connection, query: Select[Any], column: Column[str], keys: Iterable[str]
 ) -> Sequence[Row[Any]]:
-    return connection.execute(query.where(column.in_(set(keys)))).all()
+    if not (wanted := sorted(set(keys))):
+        return []
+    if is_sqlite(connection.engine):
+        listed = func.json_each(orjson.dumps(wanted).decode()).table_valued("value")
+        condition = column.in_(select(listed.c.value))
+    else:
+        condition = column == any_(bindparam("keys", wanted, ARRAY(Text)))
+    return connection.execute(query.where(condition)).all()
 
 
 def put(
     connection: Connection, table: Table, rows: Collection[dict[str, Any]], *, replace: bool = True
 ) -> None:
-    """Insert rows that all have the same columns. One that exists takes their values, or stays."""
+    """Insert rows of plain values, all with the same columns, and no two with the same key.
+
+    A row that exists takes the new values, or without `replace` fails the statement.
+    """
     if not rows:
         return
+    names = [column.name for column in table.c if column.name in next(iter(rows))]
     statement = insert(connection, table)
-    given = [name for name in next(iter(rows)) if not table.c[name].primary_key]
-    if replace and given:
-        changes = {name: statement.excluded[name] for name in given}
+    changes = {name: statement.excluded[name] for name in names if not table.c[name].primary_key}
+    if replace and changes:
         statement = statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
-    else:
+    elif replace:
         statement = statement.on_conflict_do_nothing()
-    connection.execute(statement, list(rows))
+    if is_sqlite(connection.engine):
+        text = str(statement.compile(connection, column_keys=names))
+        connection.exec_driver_sql(text, list(map(itemgetter(*names), rows)))
+    else:
+        document = bindparam("rows", orjson.dumps(list(rows)).decode(), Text).cast(JSON)
+        given = func.json_populate_recordset(literal_column(f"NULL::{table.name}"), document)
+        connection.execute(statement.from_select(names, select(given.table_valued(*names))))
 
 
 def next_id(connection: Connection, table: Table) -> int:

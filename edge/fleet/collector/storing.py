@@ -28,7 +28,7 @@ def store_records(engine: Engine, hooks: Hooks, messages: Sequence[Message]) -> 
             correct_times(connection, new)
             for number, record in enumerate(new, bulk.next_id(connection, tables.records)):
                 record.id = number
-            bulk.put(connection, tables.records, [_row(r, now) for r in new], replace=False)
+            bulk.put(connection, tables.records, [record_row(r, now) for r in new], replace=False)
             update_stations(connection, new, now)
             for hook in hooks.stored:
                 call_apart(hook, connection, new)
@@ -58,7 +58,7 @@ def _admit(connection: Connection, records: Sequence[Record], now: float) -> lis
     return new
 
 
-def _row(record: Record, now: float) -> dict[str, Any]:
+def record_row(record: Record, now: float) -> dict[str, Any]:
     data = record.data
     return {
         "id": record.id,
