@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from edge import clock
 from edge.config.writer import Changes, edited
 from edge.daemon import Daemon
+from edge.diagnosis.status import status_of
 from edge.errors import InputError, PerchError
 from edge.formats.records import DEVICE_STATION, Event, Values
 from edge.settings import Settings
@@ -18,6 +19,7 @@ from edge.station.descriptions import describe_stations
 
 if TYPE_CHECKING:
     from edge.console.service import Console
+    from edge.provision.renewal import Renewal
     from edge.updates.agent import Agent
 
 # Long enough for the reply to go out.
@@ -53,6 +55,8 @@ class Appliance(Daemon):
         self._problem = problem
         self._console_problem: str | None = None
         self._agent: Agent | None = None
+        self._renewal: Renewal | None = None
+        self._followed: Settings | None = None
         self._changing = RLock()
         settings = file.parse(content)
         try:
@@ -61,11 +65,12 @@ class Appliance(Daemon):
             raise InputError(f"{file.path}: {error}") from None
 
     def health(self) -> Values:
-        agent = self._agent
+        agent, renewal = self._agent, self._renewal
         return {
             **super().health(),
             "settings_problem": self._problem,
             **({"console_problem": self._console_problem} if self._console_problem else {}),
+            **(renewal.health() if renewal else {}),
             **({"fleet": agent.status()} if agent else {}),
         }
 
@@ -100,6 +105,8 @@ class Appliance(Daemon):
 
     def stop(self) -> None:
         self._stop_agent()
+        if self._renewal:
+            self._renewal.stop()
         if self.console:
             self.console.stop()
         super().stop()
@@ -118,6 +125,22 @@ class Appliance(Daemon):
             self._file.keep_as_good(self.settings_text)
             self._follow_settings()
 
+    def _obey_locally(self, command: Values) -> Values:
+        match command.get("command"):
+            case "status":
+                console = self.console
+                return {**status_of(self), "console": console and console.url}
+            case "diagnose":
+                from edge.diagnosis.doctor import examine, report
+
+                return report(examine(self))
+            case "reload":
+                wanted = self._file.parse(self._file.read())
+                restarting = wanted.needs_restart_after(self.settings)
+                (self.restart if restarting else self.reload)()
+                return {"restarting": restarting}
+        return super()._obey_locally(command)
+
     def _text_to_change(self) -> bytes:
         """The file, with what was typed into it since it was applied, unless that is broken."""
         try:
@@ -133,17 +156,30 @@ class Appliance(Daemon):
         self._follow_settings()
 
     def _follow_settings(self) -> None:
-        if self.settings.fleet is None:
+        settings, before, self._followed = self.settings, self._followed, self.settings
+        if settings.fleet is None:
             self._stop_agent()
         else:
-            describe_stations(self.store, self.settings.stations)
+            describe_stations(self.store, settings.stations)
             if self._agent is None:
                 self._start_agent()
-        if self.console and self._console_settings != self.settings.console:
+        if before is None or before.mqtt != settings.mqtt:
+            self._restart_renewal()
+        if self.console and before and before.console != settings.console:
             self.console.stop()
             self.console = None
-        if self.settings.console and not self.console:
+        if settings.console and not self.console:
             self._start_console()
+
+    def _restart_renewal(self) -> None:
+        if self._renewal:
+            self._renewal.stop()
+        self._renewal = None
+        if self.settings.mqtt and self.settings.mqtt.cert_file:
+            from edge.provision.renewal import Renewal
+
+            self._renewal = Renewal(self.settings.device.data_dir, self.settings.device.id)
+            self._renewal.start()
 
     def _start_agent(self) -> None:
         from edge.updates.agent import Agent
@@ -170,5 +206,4 @@ class Appliance(Daemon):
             self._console_problem = str(error)
             log.error("the console is not served: %s", error)
         else:
-            self.console, self._console_settings = console, self.settings.console
-            self._console_problem = None
+            self.console, self._console_problem = console, None

@@ -16,6 +16,10 @@ _SOCKET = "control.sock"
 _TIMEOUT_S = 180
 
 
+class NoDaemonError(PerchError):
+    """Nothing listens in that data folder."""
+
+
 class Control:
     def __init__(self, data_dir: Path, obey: Callable[[Values], Values]) -> None:
         """The caller holds the data folder's lock, so a socket that is there is a dead one."""
@@ -53,14 +57,14 @@ class Control:
 
 
 def tell(data_dir: Path, command: Values) -> Values:
-    """The running daemon's answer. Raises InputError if it refuses, PerchError if none runs."""
+    """The running daemon's answer. Raises InputError if it refuses, or NoDaemonError."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(_TIMEOUT_S)
         try:
             with _address(data_dir) as address:
                 connection.connect(address)
         except (FileNotFoundError, ConnectionRefusedError):
-            raise PerchError(f"{data_dir}: no daemon runs here; start 'perch run'") from None
+            raise NoDaemonError(f"{data_dir}: no daemon runs here; start 'perch run'") from None
         connection.sendall(f"{to_json({**command, 'id': 1})}\n".encode())
         with connection.makefile("rb") as lines:
             line = lines.readline()

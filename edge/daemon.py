@@ -18,6 +18,7 @@ from edge.station.service import Device
 from edge.station.station import Station
 from edge.store.store import Store
 from edge.uplink.commands import Handler
+from edge.uplink.echo import Echo
 from edge.uplink.uplink import Uplink
 from edge.worker import stuck_threads
 
@@ -70,6 +71,7 @@ class Daemon:
         return {
             "version": __version__,
             "stations": {name: station.health() for name, station in self._stations.items()},
+            "link": self._uplink and self._uplink.health(),
             **self.store.health(),
         }
 
@@ -77,12 +79,17 @@ class Daemon:
         """Those that are neither waiting for their timer nor within the time limits of a cycle."""
         return [name for name, station in self._stations.items() if station.pulse.has_stopped]
 
+    def round_trip(self) -> Echo:
+        if self._uplink is None:
+            raise PerchError("no broker is set")
+        return self._uplink.round_trip()
+
     def apply(self, settings: Settings) -> None:
         """Build what changed, then swap it in between readings.
 
         Raises PerchError, and goes on as before, if any of it cannot be built.
         """
-        if (settings.device, settings.storage) != (self._settings.device, self._settings.storage):
+        if settings.needs_restart_after(self._settings):
             raise InputError("a change to 'device' or 'storage' needs a restart")
         uplink = self._uplink_for(settings)
         feeds = {name: self._feed_for(name, settings) for name in settings.cameras}

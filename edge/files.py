@@ -12,7 +12,9 @@ def read_within(path: Path, max_bytes: int) -> bytes:
         with path.open("rb") as file:
             content = file.read(max_bytes + 1)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the path") from None
+        denied = isinstance(error, PermissionError)
+        cure = "run this with sudo, or as the file's owner" if denied else "check the path"
+        raise InputError(f"{path}: {error.strerror}; {cure}") from None
     if len(content) > max_bytes:
         raise InputError(f"{path}: over the limit of {max_bytes:,} bytes; is it the right file?")
     return content

@@ -9,6 +9,7 @@ from edge.formats.records import Values
 from edge.settings import Settings
 from edge.station.station import Station
 from edge.store.store import Store
+from edge.uplink.echo import Echo
 
 
 class Host(Protocol):
@@ -31,6 +32,11 @@ class Host(Protocol):
 
     def health(self) -> Values:
         """What `status` carries: stations, disk, `settings_problem`, the link and more."""
+
+    def stalled_stations(self) -> list[str]: ...
+
+    def round_trip(self) -> Echo:
+        """A message to the broker and back, on the daemon's own connection. Raises PerchError."""
 
     def feed(self, camera: str) -> Feed:
         """Raises InputError."""

@@ -7,21 +7,16 @@ from pydantic import Field, model_validator
 from edge.arm.settings import ArmSettings
 from edge.cameras.registry import AnyCameraSettings
 from edge.config.console import ConsoleSettings
+from edge.config.device import DeviceSettings
 from edge.config.fleet import FleetSettings
 from edge.config.reader import read_section
-from edge.config.section import Keys, LocalPath, Name, Section, unknown, wrong_keys
+from edge.config.section import Keys, Name, Section, unknown, wrong_keys
 from edge.formats.records import DEVICE_STATION
 from edge.mqtt.settings import MqttSettings
 from edge.plant.settings import ContextSettings, MetricsSettings, ModbusSettings, OpcUaSettings
 from edge.station.service import ServiceSettings
 from edge.station.settings import AnyStationSettings
 from edge.store.settings import StorageSettings
-
-
-class DeviceSettings(Section):
-    id: Name
-    site: Name
-    data_dir: LocalPath = Path("/var/lib/perch")
 
 
 class Settings(Section):
@@ -48,6 +43,9 @@ class Settings(Section):
             *(name for station in self.stations.values() for name in station.commands),
             *(name for service in self.services.values() for name in service.COMMANDS),
         }
+
+    def needs_restart_after(self, running: "Settings") -> bool:
+        return (self.device, self.storage) != (running.device, running.storage)
 
     @model_validator(mode="after")
     def _sections_fit_together(self) -> "Settings":

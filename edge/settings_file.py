@@ -4,6 +4,7 @@ import logging
 import stat
 from pathlib import Path
 
+from edge.config.device import last_good_path
 from edge.config.reader import MAX_BYTES, parse_section
 from edge.errors import InputError, PerchError
 from edge.files import read_within, write_atomically
@@ -15,7 +16,7 @@ log = logging.getLogger(__name__)
 class SettingsFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._last_good = path.with_name(f"{path.name}.last-good")
+        self._last_good = last_good_path(path)
 
     def read(self) -> bytes:
         return read_within(self.path, MAX_BYTES)

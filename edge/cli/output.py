@@ -44,3 +44,17 @@ def progress(items: Sequence[Item], description: str) -> Iterable[Item]:
     from rich.progress import track
 
     return track(items, description, console=Console(stderr=True), transient=True)
+
+
+def echo_findings(report: Mapping[str, Any]) -> None:
+    """A report of `perch doctor`."""
+    width = max(len(finding["check"]) for finding in report["findings"])
+    for finding in report["findings"]:
+        colour = {"ok": "green", "warn": "yellow", "bad": "red"}[finding["state"]]
+        state = click.style(f"{finding['state']:<4}", fg=colour)
+        click.echo(f"{state}  {finding['check']:<{width}}  {finding['text']}")
+        if finding["cure"]:
+            click.echo(f"{'':{width + 8}}cure: {finding['cure']}")
+    click.secho(
+        "\nSafe to leave." if report["safe_to_leave"] else "\nNOT safe to leave.", bold=True
+    )

@@ -17,7 +17,8 @@ from asyncua.ua.object_ids import ObjectIds
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from edge import __version__
-from edge.plant.certificate import own_identity, read_certificate
+from edge.formats.certificates import read_certificate
+from edge.plant.certificate import own_identity
 from edge.plant.clients import MAX_CLIENTS
 from edge.plant.nodes import Nodes
 from edge.plant.serving import Server

@@ -38,7 +38,8 @@ MIGRATIONS = [
 
 
 def open_for_reading(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+    # A web server takes each piece of a download on whichever thread is free.
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, check_same_thread=False)
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:

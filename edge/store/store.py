@@ -19,7 +19,8 @@ from edge.store.pages import Row, walk
 from edge.store.photos import Photos
 from edge.store.room import Room, tend_reserve
 from edge.store.settings import StorageSettings
-from edge.store.writer import Span, Writer
+from edge.store.span import Span
+from edge.store.writer import Writer
 
 log = logging.getLogger(__name__)
 

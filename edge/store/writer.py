@@ -7,7 +7,6 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import astuple, replace
-from typing import NamedTuple
 
 from edge import clock
 from edge.formats.records import DEVICE_STATION, Event, Origin, Reading, Values, numbered, to_json
@@ -15,16 +14,9 @@ from edge.store.clock_steps import follow_clock
 from edge.store.database import scalar, transaction
 from edge.store.photos import Draft, Photos
 from edge.store.room import Room
+from edge.store.span import Span
 
 log = logging.getLogger(__name__)
-
-
-class Span(NamedTuple):
-    """The store holds `first_seq` to `last_seq`; a broker has acknowledged up to `sent_seq`."""
-
-    first_seq: int
-    sent_seq: int
-    last_seq: int
 
 
 class Writer:

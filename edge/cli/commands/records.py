@@ -6,18 +6,35 @@ import click
 
 from edge.cli import options
 from edge.cli.output import summary
+from edge.errors import InputError
 
 
 @click.command()
 @options.config
 @options.as_json
-def command(config: Path, as_json: bool) -> None:
+@click.option("--csv", "as_csv", is_flag=True, help="Print a table for a spreadsheet.")
+@click.option("--station", metavar="NAME", help="Only this station's records.")
+def command(config: Path, as_json: bool, as_csv: bool, station: str | None) -> None:
     """Print what the store holds, oldest first. Works while the daemon runs."""
-    from edge.settings import read_settings
+    from edge.config.device import find_data_dir
     from edge.store.reader import read_records
 
-    records = read_records(read_settings(config).device.data_dir)
+    if as_csv and as_json:
+        raise InputError("give --csv or --json, not both")
+    if as_csv:
+        _print_csv(config, station)
+        return
+    records = read_records(find_data_dir(config), station=station)
     sys.stdout.writelines(f"{text if as_json else _for_people(text)}\n" for text in records)
+
+
+def _print_csv(config: Path, station: str | None) -> None:
+    from edge.settings_file import SettingsFile
+    from edge.store.export import records_csv
+
+    settings, _ = SettingsFile(config).read_usable()
+    titles = {name: one.title for name, one in settings.stations.items()}
+    sys.stdout.buffer.writelines(records_csv(settings.device.data_dir, titles, station))
 
 
 def _for_people(text: str) -> str:

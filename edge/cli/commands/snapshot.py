@@ -7,7 +7,7 @@ import click
 
 from edge.cli import options
 from edge.cli.output import echo_json
-from edge.errors import InputError, PerchError
+from edge.errors import InputError
 
 if TYPE_CHECKING:
     from edge.optics.frame import Frames
@@ -65,15 +65,12 @@ def command(camera: str | None, out: Path | None, plain: bool, config: Path, as_
 def _grab(settings: "Settings", camera: str) -> "Frames":
     from edge.cameras.feed import Feed
     from edge.cameras.snapshot import SNAPSHOT, collect_frames
-    from edge.control import tell
+    from edge.control import NoDaemonError, tell
 
     data_dir = settings.device.data_dir
     try:
         answer = tell(data_dir, {"command": SNAPSHOT, "camera": camera})
-    except InputError:
-        raise
-    except PerchError:
-        # No daemon runs, so the camera is free.
+    except NoDaemonError:
         with closing(Feed(camera, settings.cameras[camera])) as feed:
             return feed.frames_since(time.monotonic_ns())
     return collect_frames(answer, camera, data_dir)

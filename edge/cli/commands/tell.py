@@ -16,11 +16,11 @@ def command(
     name: str, arguments: tuple[str, ...], station: str | None, config: Path, as_json: bool
 ) -> None:
     """Give a command, such as trigger, to the daemon on this device."""
+    from edge.config.device import find_data_dir
     from edge.control import tell
-    from edge.settings import read_settings
 
     addressed = {"command": name, **({"station": station} if station else {})}
-    answer = tell(read_settings(config).device.data_dir, options.pairs(arguments) | addressed)
+    answer = tell(find_data_dir(config), options.pairs(arguments) | addressed)
     if as_json:
         echo_json(answer)
     else:

@@ -47,9 +47,13 @@ async function refresh(seconds) {
     if (response?.ok) {
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       showLocalTimes(page);
-      for (const old of document.querySelectorAll("[data-refresh]")) {
+      for (const old of document.querySelectorAll("[data-refresh], #warnings")) {
         const fresh = page.getElementById(old.id);
-        if (fresh && !fresh.isEqualNode(old)) old.replaceWith(fresh);
+        if (!fresh || fresh.isEqualNode(old)) continue;
+        // Its pictures load first, or each swap would blink.
+        document.adoptNode(fresh);
+        await Promise.allSettled([...fresh.querySelectorAll("img:not([loading])")].map((image) => image.decode()));
+        old.replaceWith(fresh);
       }
     }
   }

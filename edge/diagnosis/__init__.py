@@ -1,0 +1,1 @@
+"""Says how a device is doing, and what to mend."""

@@ -1,0 +1,122 @@
+import json
+import zipfile
+from contextlib import contextmanager
+
+import pytest
+
+from edge.control import NoDaemonError, tell
+from edge.diagnosis.broker import check_broker
+from edge.diagnosis.doctor import consult
+from edge.settings import read_settings
+from tests.rigs.broker import Broker, Subscriber, free_port, wait_until
+from tests.rigs.certificates import Certificates
+from tests.rigs.device import pebbles, running_daemon, save_photos, stored, write_config
+
+BELT = {"belt": "task: size, method: watershed, mm_per_px: 0.5, every: 1h, title: '=1+1<b>'"}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    save_photos(tmp_path / "frames", [pebbles()])
+    return tmp_path
+
+
+@contextmanager
+def measuring(config):
+    def answers():
+        try:
+            return tell(config.parent / "data", {"command": "status"})["stations"]["belt"]["status"]
+        except (NoDaemonError, KeyError):
+            return False
+
+    with running_daemon(config) as process:
+        wait_until(answers, 120)
+        yield process
+
+
+def last_of_the_broker(folder, mqtt):
+    settings = read_settings(write_config(folder, BELT, f"mqtt: {{{mqtt}}}"))
+    return list(check_broker(settings, None))[-1]
+
+
+def test_a_sound_device_is_safe_to_leave_and_stays_online(folder, perch):
+    with Broker(folder / "broker") as broker, Subscriber(broker) as subscriber:
+        config = write_config(folder, BELT, f"mqtt: {{url: '{broker.url}'}}")
+        with measuring(config):
+            doctor = perch("doctor", "--config", config)
+            status = perch("status", "--config", config)
+            assert all(message["online"] for message in subscriber.wait_for("status"))
+    assert doctor.returncode == 0, doctor.stdout
+    assert doctor.stdout.endswith("Safe to leave.\n")
+    for check in ("camera hall", "model belt", "disk", "DNS", "TLS", "login", "round trip"):
+        assert f"ok    {check} " in doctor.stdout
+    assert "connected" in status.stdout
+    assert "d50_mm=" in status.stdout
+
+
+def test_each_fault_is_named_with_a_cure(folder):
+    stations = {"bin": "task: fill, model: gone.perch, every: 1h"}
+    camera = "{driver: folder, path: nowhere}"
+    more = f"storage: {{keep_free: 999999GB}}\nmqtt: {{url: 'mqtt://127.0.0.1:{free_port()}'}}"
+    findings = consult(write_config(folder, stations, more, camera))
+    bad = {finding.check: finding for finding in findings if finding.state == "bad"}
+    assert list(bad) == ["daemon", "camera hall", "model bin", "disk", "port"]
+    assert all(finding.cure for finding in bad.values())
+
+
+def test_a_blind_station_and_unapplied_settings_are_not_safe_to_leave(tmp_path, perch):
+    save_photos(tmp_path / "frames", [pebbles() // 100])
+    config = write_config(tmp_path, BELT)
+    with measuring(config):
+        config.write_text(config.read_text().replace("1h", "2h"))
+        doctor = perch("doctor", "--config", config)
+    assert doctor.returncode == 1
+    assert "invalid (dark)" in doctor.stdout
+    assert "changes that are not applied" in doctor.stdout
+    assert doctor.stdout.endswith("NOT safe to leave.\n")
+
+
+def test_a_broker_with_a_strange_certificate_fails_at_tls(folder):
+    with Broker(folder / "broker", tls=Certificates(folder / "ours")) as broker:
+        finding = last_of_the_broker(folder, f"url: '{broker.url}'")
+    assert (finding.check, finding.state) == ("TLS", "bad")
+
+
+@pytest.mark.parametrize(
+    ("password", "acl", "expected"),
+    [
+        ("wrong", None, ("login", "bad")),
+        ("right", "user unit\ntopic read #\n", ("round trip", "bad")),
+        ("right", None, ("round trip", "ok")),
+    ],
+)
+def test_the_login_and_the_acl_are_tried(folder, password, acl, expected):
+    with Broker(folder / "broker", users={"unit": "right"}, acl=acl) as broker:
+        mqtt = f"url: '{broker.url}', username: unit, password: {password}"
+        finding = last_of_the_broker(folder, mqtt)
+    assert (finding.check, finding.state) == expected
+
+
+def test_the_support_archive_holds_no_secret(folder, perch):
+    port = free_port()
+    more = (
+        f"mqtt: {{url: 'mqtt://127.0.0.1:{port}', username: u, password: s3cret-A}}  # was s3cret-B"
+    )
+    config = write_config(folder, BELT, more)
+    rtsp = f"cameras:\n  yard: {{driver: rtsp, url: 'rtsp://me:s3cret-C@127.0.0.1:{port}/a'}}"
+    config.write_text(config.read_text().replace("cameras:", rtsp))
+    with measuring(config):
+        assert perch("support", "--config", config, "--out", folder / "s.zip").returncode == 0
+    with zipfile.ZipFile(folder / "s.zip") as archive:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    assert not [name for name, text in parts.items() if "s3cret" in text]
+    assert json.loads(parts["settings.json"])["stations"]["belt"]["mm_per_px"] == 0.5
+    assert json.loads(parts["doctor.json"])["safe_to_leave"] is False
+    assert json.loads(parts["status.json"])["device"] == "press-3"
+    assert list(map(json.loads, parts["records.jsonl"].splitlines())) == stored(folder)
+
+
+def test_status_fails_without_a_daemon(folder, perch):
+    status = perch("status", "--config", write_config(folder, BELT))
+    assert status.returncode == 1
+    assert "no daemon runs" in status.stderr
