@@ -19,7 +19,7 @@ from edge.control import tell
 from edge.diagnosis.doctor import consult, report
 from edge.errors import PerchError
 from edge.settings_file import SettingsFile
-from edge.store.reader import read_records
+from edge.store.reader import read_records, read_span
 
 _NEWEST_RECORDS = 2000
 _JOURNAL = ["journalctl", "--unit=perch", "--lines=5000", "--output=short-iso", "--no-pager"]
@@ -37,7 +37,7 @@ def support_archive(config: Path) -> bytes:
         "settings.json": lambda: _json(shown),
         "status.json": lambda: _json(tell(data_dir, {"command": "status"})),
         "doctor.json": lambda: _json(report(consult(config))),
-        "records.jsonl": lambda: "\n".join(read_records(data_dir, newest=_NEWEST_RECORDS)),
+        "records.jsonl": lambda: _newest_records(data_dir),
         "journal.txt": _journal,
         "system.txt": lambda: "\n".join(_system(data_dir)),
     }
@@ -82,6 +82,11 @@ def _scrubbed(text: str, secrets: set[str]) -> str:
 
 def _json(value: Any) -> str:
     return json.dumps(value, indent=1, default=str, ensure_ascii=False)
+
+
+def _newest_records(data_dir: Path) -> str:
+    from_seq = read_span(data_dir).last_seq - _NEWEST_RECORDS + 1
+    return "\n".join(read_records(data_dir, from_seq=from_seq))
 
 
 def _journal() -> str:

@@ -11,14 +11,15 @@ from edge.store.reader import read_records, read_span
 
 
 def records_csv(
-    data_dir: Path, titles: Mapping[str, str | None], station: str | None = None
+    data_dir: Path, titles: Mapping[str, str | None], station: str | None = None, from_seq: int = 1
 ) -> Iterator[bytes]:
     """Of every station, or of one. `titles` are the stations' own."""
     # Both passes must see the same records, whatever is committed meanwhile.
     to_seq = read_span(data_dir).last_seq
 
     def rows() -> Iterator[Values]:
-        for record in map(orjson.loads, read_records(data_dir, station=station, to_seq=to_seq)):
+        texts = read_records(data_dir, station=station, from_seq=from_seq, to_seq=to_seq)
+        for record in map(orjson.loads, texts):
             yield record_row(record, titles.get(record["station"]))
 
     return csv_pieces(rows)

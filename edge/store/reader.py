@@ -23,14 +23,13 @@ def read_records(
     data_dir: Path,
     *,
     station: str | None = None,
+    from_seq: int = 1,
     to_seq: int | None = None,
-    newest: int | None = None,
 ) -> Iterator[str]:
     """The JSON text of each record that the store held at the start, oldest first."""
     if to_seq is None:
         to_seq = read_span(data_dir).last_seq
     with _opened(data_dir) as database:
-        from_seq = 1 if newest is None else to_seq - newest + 1
         for page in walk(database, from_seq, to_seq) if database else ():
             if isinstance(page, range):
                 path = data_dir / DATABASE
