@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edge.cli.options import PATH
+from edge.cli.options import PATH, Command
 
 if TYPE_CHECKING:
     from edge.fleet.home import Home
@@ -35,3 +35,8 @@ new_home = _option(required=True, help="The folder to keep the fleet's keys and 
 replace = click.option(
     "--replace", is_flag=True, help="Allow an id that is enrolled: a new disk, or another site."
 )
+
+
+def units(command: Command) -> Command:
+    devices = click.argument("devices", metavar="DEVICE...", nargs=-1, required=True)
+    return click.argument("site")(devices(command))

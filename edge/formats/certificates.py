@@ -49,7 +49,7 @@ def certify(
         encipher_only=False,
         decipher_only=False,
     )
-    subject = subject_named(name)
+    subject = _subject(name)
     signer = x509.AuthorityKeyIdentifier.from_issuer_public_key(signing_key.public_key())
     builder = (
         x509.CertificateBuilder(
@@ -88,8 +88,8 @@ def own_key(path: Path) -> Key:
     return read_key(path)
 
 
-def subject_named(name: str) -> x509.Name:
-    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name[:MAX_NAME_LENGTH])])
+def signing_request(name: str, key: Key) -> str:
+    return pem(x509.CertificateSigningRequestBuilder(_subject(name)).sign(key, hashes.SHA256()))
 
 
 def common_name(subject: x509.Name) -> str:
@@ -146,6 +146,10 @@ def read_key(path: Path) -> Key:
             f"{path}: holds no EC or RSA key in PEM form without a passphrase; restore the file"
         )
     return key
+
+
+def _subject(name: str) -> x509.Name:
+    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name[:MAX_NAME_LENGTH])])
 
 
 def _general_name(host: str | x509.GeneralName) -> x509.GeneralName:

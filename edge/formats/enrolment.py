@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
-from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from edge.errors import InputError
@@ -45,6 +44,10 @@ class Login(NamedTuple):
         return cls(*text.split("/"))
 
 
+def logins_at(site: str, devices: Iterable[str]) -> list[Login]:
+    return [Login.parse(f"{site}/{device}") for device in dict.fromkeys(devices)]
+
+
 class Request(NamedTuple):
     """A PKCS #10 request, which other authorities take too. It proves who holds the key."""
 
@@ -64,9 +67,7 @@ class Request(NamedTuple):
 
 
 def make_request(login: Login, key: certificates.Key) -> str:
-    subject = certificates.subject_named(str(Login.parse(str(login))))
-    builder = x509.CertificateSigningRequestBuilder(subject)
-    return certificates.pem(builder.sign(key, hashes.SHA256()))
+    return certificates.signing_request(str(Login.parse(str(login))), key)
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,10 @@ class _Socket(ssl.SSLSocket):
             super().do_handshake(block)
             ends = str((self.getpeercert() or {})["notAfter"])
             if ssl.cert_time_to_seconds(ends) < max(clock.now().unix_s, EARLIEST_S):
-                problem = f"certificate verify failed: certificate has expired ({ends})"
-                raise ssl.SSLCertVerificationError(ssl.SSL_ERROR_SSL, problem)
+                reason = f"certificate has expired ({ends})"
+                error = ssl.SSLCertVerificationError(1, f"certificate verify failed: {reason}")
+                error.verify_message = reason
+                raise error
         except OSError:
             # paho would leave it open.
             self.close()

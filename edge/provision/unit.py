@@ -53,6 +53,8 @@ class Unit:
         data_dir = self._file.parse(content).device.data_dir.absolute()
         if not (plan.carry or login.device in plan.tokens):
             self._check_name(login, data_dir)
+            if plan.mqtt and not ("url" in plan.mqtt or (self.settings and self.settings.mqtt)):
+                raise InputError("mqtt: this unit has no broker; add 'url', 'tokens' or 'carry'")
         carried = Carried.read(plan, login.device)
         identity, console = Identity(data_dir, login.device), ConsoleFiles(data_dir)
         with as_owner(self._file.path, data_dir), explaining_failure(data_dir):

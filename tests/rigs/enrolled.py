@@ -9,11 +9,15 @@
 
 import getpass
 import signal
+from contextlib import closing, contextmanager
 
 from edge.config.writer import edited
 from edge.fleet.identity.authority import Authority
+from edge.fleet.identity.desk import make_desk
 from edge.fleet.identity.founding import found
 from edge.formats.enrolment import Login, Request
+from edge.mqtt.bell import Bell
+from edge.mqtt.connection import Ack, Connection, Message
 from edge.provision.plan import Plan
 from edge.provision.unit import Unit
 from tests.rigs.broker import Broker, free_port, wait_until
@@ -42,6 +46,16 @@ class EnrolledFleet:
     def __exit__(self, *_):
         self.broker.kill()
 
+    @contextmanager
+    def desk(self):
+        """The enrolment port alone. `perch fleet serve` opens it by itself."""
+        server = make_desk(self.home)
+        server.start()
+        try:
+            yield
+        finally:
+            server.stop()
+
     def enrol(self, device, site="plant-a", *, folder=None, tags=(), console=False):
         """By request file. With `console`, it listens on a free port of loopback, with PASSWORD."""
         folder = folder or self.folder / device
@@ -60,6 +74,30 @@ class EnrolledFleet:
         if not console:
             config.write_bytes(edited(config.read_bytes(), {("console",): None}))
         return config
+
+
+class Speaker:
+    """One login, by Perch's own connection. `heard` has the topics of what it was sent."""
+
+    def __init__(self, connection):
+        self.connection = connection
+        self.heard = []
+
+    def say(self, topic, text="{}", **how):
+        """Gives the broker's refusal, or None. All that it had for this client has come by then."""
+        ticket = self.connection.publish(topic, text, **how)
+        while True:
+            news = self.connection.wait(1)
+            self.heard += [item.topic for item in news if isinstance(item, Message)]
+            if acks := [item for item in news if isinstance(item, Ack) and item.ticket == ticket]:
+                return acks[0].refusal
+
+
+@contextmanager
+def speaking(settings, client_id="perch-fleet-test", will=None):
+    with closing(Connection(settings, client_id, Bell(), will)) as connection:
+        connection.open()
+        yield Speaker(connection)
 
 
 class _GeneratedBroker(Broker):

@@ -9,8 +9,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("site")
-@click.argument("devices", metavar="DEVICE...", nargs=-1, required=True)
+@fleet_options.units
 @click.option(
     "--days", type=click.IntRange(1, 365), default=7, show_default=True, help="The tokens' life."
 )
@@ -21,9 +20,9 @@ def command(site: str, devices: tuple[str, ...], days: int, home: "Home", replac
     import yaml
 
     from edge.fleet.identity.authority import Authority
-    from edge.formats.enrolment import Login
+    from edge.formats.enrolment import logins_at
 
-    logins = [Login.parse(f"{site}/{device}") for device in dict.fromkeys(devices)]
+    logins = logins_at(site, devices)
     tokens = Authority(home).tokens(logins, days * 86400, replace=replace)
     by_device = {login.device: str(token) for login, token in zip(logins, tokens, strict=True)}
     click.echo(yaml.safe_dump({"site": site, "tokens": by_device}, sort_keys=False), nl=False)

@@ -100,10 +100,10 @@ class Authority:
                 f"{request.login} has the key of {holder}, so its disk is a copy; "
                 "delete the folder 'identity' in its data folder, and provision it again"
             )
-        before = register.shut_out()
+        before = register.unit(request.login.device)
         enrolment = self._issue(register, request)
-        if (after := register.shut_out()) != before:
-            mosquitto.write_acl(self._home, after)
+        if before and before.login != request.login:
+            mosquitto.write_acl(self._home, register.shut_out())
         return enrolment
 
     def _issue(self, register: Register, request: Request) -> Enrolment:

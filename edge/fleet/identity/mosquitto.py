@@ -8,9 +8,10 @@ from edge.formats.enrolment import Login
 from edge.mqtt.settings import is_loopback
 
 FLEET_LOGIN = "perch-fleet"
-# Under perch/SITE/DEVICE/. The fleet has the opposite rights.
+# Under perch/SITE/DEVICE/. A unit reads its replies for the round trip of `perch doctor`.
 UNIT_WRITES = ("records/+", "latest/+", "status", "replies")
-UNIT_READS = ("commands",)
+UNIT_READS = ("commands", "replies")
+FLEET_WRITES = ("commands",)
 
 _NOTE = "# Written by Perch, which writes it again. Keep your own settings in another file."
 
@@ -75,7 +76,7 @@ def write_acl(home: Home, shut_out: Iterable[Login]) -> None:
         *(f"pattern read perch/%u/{topic}" for topic in UNIT_READS),
         f"\nuser {FLEET_LOGIN}",
         *(f"topic read perch/+/+/{topic}" for topic in UNIT_WRITES),
-        *(f"topic write perch/+/+/{topic}" for topic in UNIT_READS),
+        *(f"topic write perch/+/+/{topic}" for topic in FLEET_WRITES),
         *(f"\nuser {login}\ntopic deny #" for login in shut_out),
     ]
     _write(home, home.acl.name, "\n".join(lines) + "\n")
