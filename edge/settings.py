@@ -57,7 +57,7 @@ class Settings(Section):
         if DEVICE_STATION in self.stations:
             taken = "this name is kept for the device's own events; choose another"
             problems.append((("stations", DEVICE_STATION), taken))
-        if self.context and self.context.topics and self.mqtt is None:
+        if self.context and self.context.topics and not (self.context.mqtt or self.mqtt):
             problems.append((("context", "topics"), "needs a broker: add the section 'mqtt'"))
         for key, service in self.services.items():
             problems += [((key, *keys), text) for keys, text in service.conflicts(self.stations)]

@@ -45,9 +45,16 @@ class Context:
         self._history: deque[tuple[float, Scopes]] = deque(maxlen=_CHANGES_KEPT)
         self._problems: dict[str, str] = {}
         self._link = None
-        if self._topics and device.mqtt:
+        if self._topics and (broker := settings.mqtt or device.mqtt):
+            # That broker names a connection by its certificate, so two would throw each other off.
+            if broker.cert_file and broker.cert_file.with_suffix(".enrolment").exists():
+                raise InputError(
+                    "context.topics: a fleet's broker takes one connection from a unit, and "
+                    "carries no plant topics; name the plant's broker in context.mqtt"
+                )
+            broker.check()
             origin = device.store.origin
-            self._link = Link(device.mqtt, f"{origin.site}:{origin.device}:context", self._listen)
+            self._link = Link(broker, f"{origin.site}:{origin.device}:context", self._listen)
 
     def start(self) -> None:
         self._history.append((-math.inf, dict(self._device.store.state(_STATE))))

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from edge.config.address import LOOPBACK, Address, Listen
 from edge.config.section import Keys, LocalPath, Name, unknown, wrong_keys
 from edge.errors import PerchError
+from edge.mqtt.settings import MqttSettings
 from edge.station.service import Device, Service, ServiceSettings
 from edge.station.settings import StationSettings
 from edge.tasks.registry import find_task
@@ -79,6 +80,8 @@ class ContextSettings(ServiceSettings):
     topics: dict[Name, Annotated[str, AfterValidator(_check_topic)]] = Field(
         default_factory=dict, max_length=MAX_CONTEXT_KEYS
     )
+    # The broker that has those topics, if it is not the device's own.
+    mqtt: MqttSettings | None = None
 
     def build(self, device: Device) -> Service:
         from edge.plant.context import Context

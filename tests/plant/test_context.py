@@ -84,3 +84,15 @@ def test_topics_give_plain_text_or_the_fields_of_an_object(store, device, tmp_pa
             plant.publish("mes/job", '{"order": null}')
             plant.publish("line/state", b"\xff")
             wait_until(lambda: stamp(store) == {"material": "Stahl"})
+
+
+def test_an_enrolled_unit_reads_topics_from_the_plants_own_broker(store, device, tmp_path):
+    (tmp_path / "unit.enrolment").touch()
+    fleets = MqttSettings(url="mqtts://127.0.0.1", cert_file=tmp_path / "unit.crt")
+    enrolled, topics = replace(device, mqtt=fleets), {"state": "line/state"}
+    with pytest.raises(InputError, match=r"context\.mqtt"):
+        ContextSettings(topics=topics).build(enrolled)
+    with Broker(tmp_path / "broker") as broker, Subscriber(broker) as plant:
+        plant.publish("line/state", "running", retain=True).wait_for_publish()
+        with running(ContextSettings(topics=topics, mqtt=MqttSettings(url=broker.url)), enrolled):
+            wait_until(lambda: stamp(store) == {"state": "running"})
