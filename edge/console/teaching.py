@@ -1,15 +1,18 @@
 """The labelling and training page, for this device's stations."""
 
+import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from fastapi import APIRouter
+from pydantic import BaseModel, ValidationError
 
 from edge.errors import InputError
 from edge.files import write_atomically
 from edge.host import Host
 from edge.station.evidence import take_photo
 from edge.web.teaching.page import teaching_router
-from edge.web.teaching.pupil import Standing, reading_words
+from edge.web.teaching.pupil import Standing, reading_words, training_flags
 from edge.web.teaching.results import MODELS
 
 
@@ -18,6 +21,13 @@ def router(host: Host) -> APIRouter:
         return LocalPupil(host, name)
 
     return teaching_router("/stations/{name}/teach", find_pupil)
+
+
+class _Switch(BaseModel):
+    """None stands for a method that measures without a model."""
+
+    before: Path | None
+    after: Path | None
 
 
 class LocalPupil:
@@ -29,22 +39,20 @@ class LocalPupil:
         self.task = settings.task
         self.folder = host.settings.device.data_dir.absolute() / "stations" / name
         self.home = f"/stations/{name}"
-        chosen = {key: getattr(settings, key, None) for key in ("method", "basis")}
-        self.flags = [f"--{key}={value}" for key, value in chosen.items() if value]
+        self.flags = training_flags(settings)
         self.sieves_mm = getattr(settings, "sieves_mm", ())
-        # Holds the path of the previous model, or nothing if the station measured without one.
-        self._previous = self.folder / MODELS / "previous"
+        self._switch_file = self.folder / MODELS / "switch.json"
 
     def standing(self) -> Standing:
-        equipment, health = self._station.equipment, self._station.health()
+        equipment, last = self._station.equipment, self._last_switch()
         model = equipment.instrument.model
-        words, tone = reading_words(model and model.name, health)
+        words, tone = reading_words(model and model.name, self._station.health())
         return Standing(
             words,
             tone,
             model=self._station.settings.model,
-            previous=self._previous_model(),
-            can_go_back=self._previous.exists(),
+            previous=last and last.before,
+            can_go_back=last is not None,
             note=equipment.problem,
         )
 
@@ -57,16 +65,33 @@ class LocalPupil:
         old, measured = self._station.settings.model, self._station.equipment.instrument.loaded
         if model == old:
             return
+        switch = _Switch(
+            before=self._kept(old.absolute()) if old and measured else None, after=model
+        )
         self._host.change_settings({("stations", self._name, "model"): model})
         if measured:
-            write_atomically(self._previous, bytes(old.absolute()) if old else b"")
+            write_atomically(self._switch_file, switch.model_dump_json().encode())
 
     def go_back(self) -> None:
-        previous = self._previous_model()
-        if not (previous or self._previous).exists():
-            raise InputError("The previous model's file is gone; train a new one")
-        self.switch(previous)
+        last = self._last_switch()
+        if last is None or (last.before and not last.before.exists()):
+            raise InputError("No previous model is left; train a new one")
+        self.switch(last.before)
 
-    def _previous_model(self) -> Path | None:
-        text = self._previous.read_text() if self._previous.exists() else ""
-        return Path(text) if text else None
+    def _last_switch(self) -> _Switch | None:
+        """None once something else has changed the model."""
+        with suppress(OSError, ValidationError):
+            last = _Switch.model_validate_json(self._switch_file.read_bytes())
+            if last.after == self._station.settings.model:
+                return last
+        return None
+
+    def _kept(self, model: Path) -> Path:
+        """A model that the fleet sent is tidied away once it is out of use, so it is copied."""
+        copy = self.folder / MODELS / "previous" / model.name
+        if model.is_relative_to(self.folder) or not model.is_relative_to(self.folder.parents[1]):
+            return model
+        shutil.rmtree(copy.parent, ignore_errors=True)
+        copy.parent.mkdir()
+        write_atomically(copy, model.read_bytes())
+        return copy

@@ -37,11 +37,7 @@ class Evidence:
     """`folder` is the station's own, for what must outlast a restart. It may not exist yet."""
 
     def __init__(
-        self,
-        folder: Path,
-        storage: StorageSettings,
-        camera: CameraSettings | None = None,
-        region: Corners | None = None,
+        self, folder: Path, storage: StorageSettings, camera: CameraSettings, region: Corners | None
     ) -> None:
         self._folder, self._camera, self._region = folder, camera, region
         self._collection = Collection(folder / COLLECTION, storage)
@@ -69,7 +65,7 @@ class Evidence:
             return None
 
     def _collect(self, frames: Frames, measurement: Measurement) -> None:
-        view = _view_name(self._camera, self._region, frames) if self._camera else ""
+        view = _view_name(self._camera, self._region, frames)
         if view != self._noted_view:
             note_view(self._folder, view)
             self._noted_view = view

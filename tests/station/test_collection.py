@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
+from edge.cameras import simulated
 from edge.optics.frame import MAIN, Frame
 from edge.station import collection
 from edge.station.collection import TO_LABEL, Collection
@@ -13,6 +14,7 @@ from edge.tasks.protocol import Measurement
 from edge.training.dataset import read_dataset
 
 STORAGE = StorageSettings(keep_free=0)
+CAMERA = simulated.Settings(driver="simulated")
 
 
 @pytest.fixture(autouse=True)
@@ -88,16 +90,37 @@ def test_the_storage_settings_hold(tmp_path, limit):
     assert not list(tmp_path.iterdir())
 
 
-def test_only_a_station_with_no_model_collects(tmp_path):
-    evidence = Evidence(tmp_path, STORAGE)
+def test_a_station_collects_without_a_model_and_where_its_model_doubts(tmp_path):
+    evidence = Evidence(tmp_path, STORAGE, CAMERA, None)
+    evidence.photo(TASK, bin_at(10), Measurement("ok", {"level_pct": 10}))
+    evidence.photo(TASK, bin_at(40), Measurement("uncertain", {"level_pct": 5}, "unfamiliar"))
     evidence.photo(TASK, bin_at(20), Measurement("invalid", reason="dark"))
     evidence.photo(TASK, bin_at(70), Measurement("invalid", reason="no_model"))
     assert levels(tmp_path / "collection") == [70]
+    assert levels(tmp_path / "uncertain") == [40]
+
+
+def test_a_model_that_doubts_everything_fills_no_disk(tmp_path):
+    evidence = Evidence(tmp_path, STORAGE, CAMERA, None)
+    for level in range(5, 100, 5):
+        evidence.photo(TASK, bin_at(level), Measurement("uncertain", {"level_pct": 5}))
+    kept = levels(tmp_path / "uncertain")
+    # It pauses after the first that comes when it is full.
+    assert len(kept) == 3
+    assert max(kept) <= 20
+
+
+def test_photos_of_an_earlier_view_are_not_listed_and_go_first(tmp_path):
+    kept = Collection(tmp_path, STORAGE)
+    for level in range(5, 65, 5):
+        kept.offer(bin_at(level), level, "aaaaaa" if level <= 20 else "bbbbbb")
+    assert levels(tmp_path) == list(range(25, 65, 5))
+    assert len(list(tmp_path.glob("*-aaaaaa.*jpg"))) == 2
 
 
 def test_a_folder_that_cannot_be_written_costs_no_evidence(tmp_path, caplog):
     (tmp_path / "collection").touch()
-    evidence = Evidence(tmp_path, STORAGE)
+    evidence = Evidence(tmp_path, STORAGE, CAMERA, None)
     for _ in range(2):
         assert evidence.photo(TASK, bin_at(70), Measurement("invalid", reason="no_model"))
     assert len(caplog.records) == 1

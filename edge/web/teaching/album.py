@@ -1,6 +1,5 @@
 """A station's photos and their labels. Labels live in an ordinary data set, `labelled`."""
 
-import re
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
@@ -10,7 +9,7 @@ from edge.files import write_atomically
 from edge.formats.spreadsheet import csv_pieces
 from edge.formats.table import is_file_heading, read_table
 from edge.web.teaching.groups import OUR_GROUP, find_groups
-from edge.web.teaching.labels import Cells
+from edge.web.teaching.labels import LABEL_HEADING, Cells
 from edge.web.teaching.ordering import best_first
 from edge.web.teaching.shelves import (
     COLLECTION,
@@ -22,8 +21,6 @@ from edge.web.teaching.shelves import (
     shelve,
     view_of,
 )
-
-_LABEL_HEADING = re.compile(r"label|d\d\d?|passing_.*")
 
 _writing = Lock()
 
@@ -154,7 +151,7 @@ class Album:
 
 
 def _label_in(row: Cells) -> Cells:
-    return {heading: cell for heading, cell in row.items() if _LABEL_HEADING.fullmatch(heading)}
+    return {heading: cell for heading, cell in row.items() if LABEL_HEADING.fullmatch(heading)}
 
 
 def _table_bytes(rows: list[Cells]) -> bytes:

@@ -11,6 +11,7 @@ Cells = dict[str, str]
 FILL_LABELS = ("0", *(f"{low}-{low + 9}" for low in range(1, 100, 10)), "overfilled", "no_bin")
 # The class that every station of the task has, and what the page calls it.
 STANDING_CLASS = {"defect": ("ok", "Good"), "sort": ("no_part", "No part")}
+LABEL_HEADING = re.compile(r"label|d\d\d?|passing_[\d.]{1,13}")
 
 _LONGEST_CLASS = 40
 _NUMBER = re.compile(r"(\d{1,6}(?:[.,]\d{0,6})?|[.,]\d{1,6})\s*(%|mm)?", re.ASCII)

@@ -2,8 +2,9 @@
 
 import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from edge.web.teaching.shelves import PhotoSet
 
@@ -16,26 +17,52 @@ _MOST_KNOWN = 200
 def best_first(waiting: Sequence[PhotoSet], known: Sequence[PhotoSet]) -> list[PhotoSet]:
     """A set that was dropped meanwhile is left out."""
     sets, looks = _readable(waiting)
-    return [sets[row] for row in covering_order(looks, _readable(known[-_MOST_KNOWN:])[1])]
+    cover = Cover(looks)
+    nearest = cover.nearest(_readable(known[-_MOST_KNOWN:])[1])
+    return [sets[row] for row, _ in cover.steps(nearest)]
 
 
-def covering_order(pool: Sequence[Looks], known: Sequence[Looks]) -> list[int]:
-    """Each next row brings the most photos nearer to a chosen one, so near copies come last."""
-    distances = [[_apart(one, other) for other in pool] for one in pool]
-    far = max(map(max, distances), default=0) + 1
-    nearest = [min([far, *(_apart(one, other) for other in known)]) for one in pool]
-    # A gain can only shrink, so an old one that is still the best need not be compared again.
-    gains = [(-math.inf, row) for row in range(len(pool))]
-    order = []
-    while gains:
-        row = heapq.heappop(gains)[1]
-        gain = sum(old - new for old, new in zip(nearest, distances[row], strict=True) if new < old)
-        if gains and -gain > gains[0][0]:
-            heapq.heappush(gains, (-gain, row))
-        else:
-            order.append(row)
-            nearest = list(map(min, nearest, distances[row]))
-    return order
+def worth_sending(pool: Sequence[PhotoSet], held: Container[str], count: int) -> list[PhotoSet]:
+    """What the `held` sets lack to cover the pool as well as its best `count` would, best first.
+
+    So a scene that shows nothing new sends nothing, however long it is left.
+    """
+    sets, looks = _readable(pool)
+    cover = Cover(looks)
+    enough = min((gap for _, gap in islice(cover.steps(cover.nearest([])), count)), default=0)
+    nearest = cover.nearest([looks[row] for row, each in enumerate(sets) if each.name in held])
+    gap, chosen = sum(nearest), []
+    for row, next_gap in cover.steps(nearest):
+        if gap <= enough:
+            break
+        chosen.append(sets[row])
+        gap = next_gap
+    return chosen
+
+
+class Cover:
+    def __init__(self, pool: Sequence[Looks]) -> None:
+        self._pool = pool
+        self._distances = [[_apart(one, other) for other in pool] for one in pool]
+
+    def nearest(self, known: Sequence[Looks]) -> list[float]:
+        """How far each of the pool is from a known photo."""
+        far = max(map(max, self._distances), default=0) + 1
+        return [min([far, *(_apart(one, other) for other in known)]) for one in self._pool]
+
+    def steps(self, nearest: list[float]) -> Iterator[tuple[int, float]]:
+        """Each row that brings the pool nearest to a chosen photo, and the distance that is left."""
+        # A gain can only shrink, so one that still beats the others' old gains is the best.
+        losses = [(-math.inf, row) for row in range(len(nearest))]
+        while losses:
+            row = heapq.heappop(losses)[1]
+            nearer = list(map(min, nearest, self._distances[row]))
+            loss = sum(nearer) - sum(nearest)
+            if losses and loss > losses[0][0]:
+                heapq.heappush(losses, (loss, row))
+            else:
+                nearest = nearer
+                yield row, sum(nearest)
 
 
 def _apart(one: Looks, other: Looks) -> float:

@@ -12,7 +12,7 @@ from edge.web.pages import Pages
 from edge.web.teaching import labels
 from edge.web.teaching.album import Album
 from edge.web.teaching.pupil import Pupil
-from edge.web.teaching.results import MODELS, drop_unused_models, lessons_hash, newest_result
+from edge.web.teaching.results import MODELS, drop_old_models, lessons_hash, newest_result
 from edge.web.teaching.shelves import UNCERTAIN, PhotoSet
 from edge.web.teaching.trainer import Trainer
 from edge.web.teaching.verdict import judge
@@ -110,9 +110,7 @@ def _add_training(router: APIRouter, found: Any) -> None:
     def train(pupil: Annotated[Pupil, found]) -> None:
         if _trainer.running is None:
             standing = pupil.standing()
-            drop_unused_models(
-                pupil.folder, list(filter(None, (standing.model, standing.previous)))
-            )
+            drop_old_models(pupil.folder, list(filter(None, (standing.model, standing.previous))))
         _trainer.start(pupil.folder, pupil.title, pupil.task, pupil.flags)
 
     @router.post("/cancel")

@@ -47,6 +47,12 @@ class Pupil(Protocol):
     def go_back(self) -> None: ...
 
 
+def training_flags(station: object) -> list[str]:
+    """A station refuses a model whose method is not the one in its settings."""
+    chosen = {key: getattr(station, key, None) for key in ("method", "basis")}
+    return [f"--{key}={value}" for key, value in chosen.items() if value]
+
+
 def reading_words(model: str | None, health: Mapping[str, Any]) -> tuple[str, str]:
     """A Standing's words and tone, from the model's name and the station's part of `status`."""
     status, reason = health.get("status"), health.get("reason")

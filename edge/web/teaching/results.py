@@ -14,6 +14,8 @@ MODELS = "models"
 
 _NEWEST = "newest.json"
 _FORMAT = 1
+# An update that fails goes back to the model before it, which can be any recent one.
+_KEPT_MODELS = 4
 
 
 @dataclass(frozen=True)
@@ -76,10 +78,9 @@ def newest_result(folder: Path) -> Result | None:
     return result if (folder / MODELS / result.model).exists() else None
 
 
-def drop_unused_models(folder: Path, needed: Collection[Path]) -> None:
-    """Of those trained here, only the newest and the `needed` ones stay."""
-    newest = newest_result(folder)
+def drop_old_models(folder: Path, needed: Collection[Path]) -> None:
+    """Of those trained here, the last few stay, and the `needed` ones."""
     keep = {path.resolve() for path in needed}
-    for path in (folder / MODELS).glob("taught-*.perch"):
-        if path.resolve() not in keep and not (newest and path.name == newest.model):
+    for path in sorted((folder / MODELS).glob("taught-*.perch"))[:-_KEPT_MODELS]:
+        if path.resolve() not in keep:
             path.unlink(missing_ok=True)

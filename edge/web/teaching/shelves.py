@@ -15,8 +15,8 @@ UNCERTAIN = "uncertain"
 LABELLED = "labelled"
 
 # Milliseconds since 1970, and the view. Early releases noted no view.
-NAME = r"\d{13}(?:-[0-9a-f]{6})?"
-BAND = r"[\w-]{1,64}"
+NAME = r"[0-9]{13}(?:-[0-9a-f]{6})?"
+BAND = r"[A-Za-z0-9_-]{1,64}"
 
 _THUMBNAIL = re.compile(rf"\.({NAME})\.({BAND}(?:\+{BAND})*)\.thumbnail")
 _CURRENT_VIEW = "current-view"
