@@ -13,11 +13,14 @@ from pathlib import Path
 from edge.errors import InputError, PerchError
 from edge.formats.model_zip import MAX_MODEL_MB, MEMBER_NAME, sha256, zipped
 from edge.formats.records import Values
-from edge.formats.signatures import RefusedError, Signed, parse
+from edge.formats.signatures import NO_KEY, RefusedError, Signed, parse
 from edge.formats.updates import CHUNK, CHUNK_BYTES, OFFER, Part, Release
 
 # Sends a command, which has no `id` yet, and gives the reply. Raises PerchError if none comes.
 Ask = Callable[[Values], Values]
+
+# What a device with no `fleet` section says to a signed command.
+UNKNOWN_COMMAND = "unknown command"
 
 _RELEASE = "release.json"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
@@ -87,11 +90,12 @@ def deliver(bundle: Bundle, ask: Ask) -> Iterator[int]:
 
 
 def accepted(reply: Values) -> Values:
-    """Raises RefusedError for a refusal. A device with no `fleet` section gives no reason."""
+    """Raises RefusedError for a refusal."""
     if not reply.get("ok", True):
         error = str(reply.get("error"))
-        plain = "no_key" if error.startswith("unknown command") else "failed"
-        raise RefusedError(str(reply.get("reason", plain)), error)
+        if error.startswith(UNKNOWN_COMMAND):
+            raise RefusedError("no_key", NO_KEY)
+        raise RefusedError(str(reply.get("reason", "failed")), error)
     return reply
 
 

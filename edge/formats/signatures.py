@@ -18,6 +18,8 @@ from edge.errors import InputError
 
 Hex32 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
+NO_KEY = "this device trusts nobody: its device.yaml has no fleet.root_key"
+
 
 class RefusedError(InputError):
     """`reason` is one word for programs: edge.formats.updates lists them."""
@@ -89,7 +91,7 @@ def verify(
     `known` is the newest grant seen so far. The caller keeps the one that is returned.
     """
     if root_key is None:
-        raise RefusedError("no_key", "this device has no fleet.root_key, so it trusts nobody")
+        raise RefusedError("no_key", NO_KEY)
     try:
         signed = Signed.model_validate(given)
     except ValidationError:

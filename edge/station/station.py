@@ -154,7 +154,6 @@ class Station:
             "reason": newest and newest.reason,
             "alarms": list(newest.alarms) if newest else [],
             "valid_for_s": self.settings.valid_for_s,
-            "uncertain_pct": self.pulse.uncertain_pct,
             "readings": self._readings,
             "skipped": self._schedule.skipped,
         }
@@ -186,7 +185,6 @@ class Station:
         with self._seeing:
             self.last_seen = record["seq"], seen
             self._seeing.notify_all()
-        self.pulse.note(outcome.reading)
         return record
 
     def _commit(

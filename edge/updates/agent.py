@@ -1,7 +1,6 @@
 """The fleet's agent on the device. It lists the signed commands, and checks who gives them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from functools import partial
 from importlib import import_module
 from threading import Event
@@ -26,7 +25,9 @@ from edge.updates.shelf import Shelf
 Handler = Callable[[Values], Values]
 
 # Each has `extend(host) -> Extension`.
-EXTENSIONS = ("edge.updates.photos",)
+EXTENSIONS = ("edge.updates.photos", "edge.updates.backups")
+
+_STARTS_WITHIN_S = 20
 
 
 class Agent:
@@ -39,7 +40,7 @@ class Agent:
         self._means = Means(host, ledger, Shelf(host, ledger), Event(), Event(), self._restore)
         self._intake = Intake(self._means)
         self._challenges = Challenges()
-        self._started = False
+        self._started = Event()
         sources = {name: s for one in self._extensions for name, s in one.sources.items()}
         # These only look. Every other order is recorded as an event.
         self._questions: dict[str, Handler] = {
@@ -56,17 +57,17 @@ class Agent:
             ORDER: self._order,
         }
         self.handlers: Mapping[str, Handler] = {
-            name: partial(_with_reason, handler) for name, handler in handlers.items()
+            name: partial(self._answer, handler) for name, handler in handlers.items()
         }
 
     def start(self) -> None:
-        self._started = True
         self._intake.resume()
+        self._started.set()
 
     def stop(self) -> None:
         self._means.stopping.set()
         # Settings that keep the daemon from starting count as a crash.
-        if self._started:
+        if self._started.is_set():
             mark_clean_stop(self._ledger)
 
     def status(self) -> Values:
@@ -86,6 +87,16 @@ class Agent:
     @property
     def _root_key(self) -> str | None:
         return self._host.settings.fleet.root_key if self._host.settings.fleet else None
+
+    def _answer(self, handler: Handler, command: Values) -> Values:
+        try:
+            if not self._started.wait(_STARTS_WITHIN_S):
+                raise RefusedError("busy", "the daemon is still starting; try again")
+            return handler(command)
+        except RefusedError as why:
+            return {"ok": False, "reason": why.reason, "error": str(why)[:500]}
+        except OSError as error:
+            return {"ok": False, "reason": "no_room", "error": f"the disk failed: {error.strerror}"}
 
     def _order(self, command: Values) -> Values:
         order = self._ledger.trust(command.get("order"), Order, self._root_key)
@@ -112,20 +123,11 @@ class Agent:
         return {}
 
     def _doctor(self, _: Values) -> Values:
-        from edge.diagnosis.doctor import examine
+        from edge.diagnosis.doctor import examine, report
 
-        return {"findings": [asdict(finding) for finding in examine(self._host)]}
+        return report(examine(self._host))
 
     def _restore(self, index: str, read_part: Callable[[str], bytes]) -> None:
         if (restore := next((e.restore for e in self._extensions if e.restore), None)) is None:
             raise InputError("this release of Perch cannot restore a backup; upgrade it")
         restore(index, read_part)
-
-
-def _with_reason(handler: Handler, command: Values) -> Values:
-    try:
-        return handler(command)
-    except RefusedError as why:
-        return {"ok": False, "reason": why.reason, "error": str(why)[:500]}
-    except OSError as error:
-        return {"ok": False, "reason": "no_room", "error": f"the disk failed: {error.strerror}"}

@@ -16,7 +16,7 @@ from edge.host import Host
 from edge.station.station import Station
 from edge.updates.candidate import Candidate
 from edge.updates.ledger import DisplacedError, Ledger, Switch, Update
-from edge.updates.scoring import score
+from edge.updates.scoring import labelled_photos, score
 from edge.updates.shelf import Shelf
 from edge.updates.switches import BROKER_URL, by_keys, model_switch, settings_switch, undoing
 from edge.updates.trial import BROKEN, PATIENCE_S, try_out
@@ -122,7 +122,8 @@ class Course:
         with closing(Candidate(update.slot, station.settings, shelf.model_path(update))) as new:
             if update.state == "checking":
                 folder = self._host.settings.device.data_dir / "stations" / update.slot
-                scores = score(new, station.equipment.instrument, folder, forced, self._now)
+                old, photos = station.equipment.instrument, labelled_photos(folder)
+                scores = score(new, old, photos, forced, self._now)
                 update = self._ledger.move(update, "trial", findings={"model": new.name, **scores})
             return {**update.findings, **try_out(new, self._station, forced)}
 

@@ -66,6 +66,6 @@ def _settle(ledger: Ledger, update: Update, crashes: float, file: SettingsFile) 
         return None
     text = edited(file.read(), undoing(update.switch, file.read()))
     settings = file.parse(text)
-    file.write(text)
+    file.write(text, keep_old=False)
     ledger.move(update, "reverted", switch=None)
     return settings

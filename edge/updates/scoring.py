@@ -24,10 +24,14 @@ _LIMITS = {"classes": (1.0, 12.0), "%": (10.0, 100.0), None: (0.15, 1.0)}
 
 
 def score(
-    new: Candidate, old: Instrument, folder: Path, forced: bool, go_on: Callable[[], object]
+    new: Candidate,
+    old: Instrument,
+    samples: Sequence[Sample],
+    forced: bool,
+    go_on: Callable[[], object],
 ) -> Values:
-    """Findings, from the labels in a station's `folder`. Raises RefusedError."""
-    pairs = list(_misses(new, old, _labelled(folder), go_on))
+    """Findings. `go_on` is called before each photo. Raises RefusedError."""
+    pairs = list(_misses(new, old, samples, go_on))
     if not pairs:
         return {"labelled": 0}
     new_miss, old_miss = (round(fmean(misses), 2) for misses in zip(*pairs, strict=True))
@@ -48,7 +52,8 @@ def is_clearly_worse(losses: Sequence[float], margin: float) -> bool:
     return fmean(losses) > max(margin, 2 * error)
 
 
-def _labelled(folder: Path) -> list[Sample]:
+def labelled_photos(folder: Path) -> list[Sample]:
+    """An even spread of those in a station's folder that show its present view."""
     with TemporaryDirectory() as scratch, suppress(InputError):
         table = Path(scratch) / "labels.csv"
         if Album(folder).write_lessons(table):

@@ -28,19 +28,18 @@ def command(file: Path, config: Path, as_json: bool) -> None:
     """
     from functools import partial
 
+    from edge.config.device import find_data_dir
     from edge.control import tell
-    from edge.formats.bundles import deliver, read_bundle
-    from edge.settings import read_settings
+    from edge.formats.bundles import UNKNOWN_COMMAND, deliver, read_bundle
+    from edge.formats.signatures import NO_KEY
 
-    settings, bundle = read_settings(config), read_bundle(file)
-    if not (settings.fleet and settings.fleet.root_key):
-        raise InputError(f"{config}: has no fleet.root_key, so this device takes no updates")
-    ask = partial(tell, settings.device.data_dir)
+    bundle, ask = read_bundle(file), partial(tell, find_data_dir(config))
     try:
         for _ in deliver(bundle, ask):
             pass
     except InputError as error:
-        raise InputError(f"{file}: {error}") from None
+        keyless = str(error).startswith(UNKNOWN_COMMAND)
+        raise InputError(f"{file}: {NO_KEY if keyless else error}") from None
     click.echo(f"{file}: copied; the stick can be taken out", err=True)
     failures = []
     for slot, progress in _outcomes(bundle.release, ask):

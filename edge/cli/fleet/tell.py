@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 import click
 
 from edge.cli import fleet_access, fleet_options, options
-from edge.cli.output import echo_json, echo_rows, echo_table
+from edge.cli.output import echo_findings, echo_json, echo_table
 from edge.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,16 +39,11 @@ def command(
         answer = order(fleet, _find(fleet, device), name, given)
     if as_json:
         echo_json(answer)
-        return
-    click.echo(f"{name}: done")
-    tables = {
-        key: rows
-        for key, rows in answer.items()
-        if rows and isinstance(rows, list) and all(isinstance(row, dict) for row in rows)
-    }
-    echo_table({key: value for key, value in answer.items() if key not in tables})
-    for title, rows in tables.items():
-        echo_rows(title, rows)
+    elif name == "doctor":
+        echo_findings(answer)
+    else:
+        click.echo(f"{name}: done")
+        echo_table(answer)
 
 
 def _find(fleet: "Fleet", name: str) -> "Unit":

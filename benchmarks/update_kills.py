@@ -1,0 +1,92 @@
+"""Kills the daemon during updates, and checks that the old model or the new one goes on measuring.
+
+python -m benchmarks.update_kills [KILLS]
+"""
+
+import itertools
+import json
+import random
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from edge.formats.bundles import Bundle, deliver
+from tests.rigs.broker import wait_until
+from tests.rigs.device import running_daemon, stored, write_config
+from tests.rigs.updates import Publisher, is_up, make_stock, over_socket, progress, reaches, send
+
+STEPS = ("receiving", "checking", "trial", "switching", "probation", "installed")
+
+
+@contextmanager
+def killed_after(config: Path) -> Iterator[Callable[[], str]]:
+    """Runs the daemon for the block. Gives a function that waits for its first reading's model."""
+    folder = config.parent
+    last_seq = stored(folder)[-1]["seq"] if (folder / "data").exists() else 0
+
+    def first_model() -> str:
+        readings = wait_until(
+            lambda: [r for r in stored(folder, kind="reading") if r["seq"] > last_seq]
+        )
+        assert readings[0]["status"] == "ok", readings[0]
+        return str(readings[0]["model"]).split("@")[0]
+
+    with running_daemon(config):
+        yield first_model
+
+
+def has_reached(step: str, folder: Path) -> bool:
+    """By the ledger on disk, which shows a step sooner than a reply could."""
+    update = json.loads((folder / "data/updates/ledger.json").read_bytes())["updates"]["bin"]
+    now = "switching" if update["switch"] and update["state"] == "trial" else update["state"]
+    return STEPS.index(now) >= STEPS.index(step)
+
+
+def kill_at_each_step(config: Path, bundle: Bundle) -> dict[str, str]:
+    """By step, the model that measured first after the kill."""
+    ask, models = over_socket(config.parent / "data"), []
+    for step in (*STEPS, None):
+        with killed_after(config) as first_model:
+            if step in STEPS[:2]:
+                wait_until(lambda: is_up(ask))
+                first_model()
+                list(itertools.islice(deliver(bundle, ask), 3 if step == "receiving" else None))
+            models.append(first_model())
+            deadline = time.monotonic() + 60
+            while step and not has_reached(step, config.parent):
+                assert time.monotonic() < deadline
+                time.sleep(0.001)
+    return dict(zip(STEPS, models[1:], strict=True))
+
+
+def kill_at_random(folder: Path, kills: int) -> Counter[str]:
+    """Two models take turns. Gives the states that the kills met."""
+    make_stock(folder)
+    publisher, ask = Publisher(folder), over_socket(folder / "data")
+    stations = {"bin": "task: fill, every: 50ms, model: old.perch"}
+    config = write_config(folder, stations, publisher.section)
+    met: Counter[str] = Counter()
+    chance = random.Random(0)
+    for number in range(kills + 1):
+        with killed_after(config) as first_model:
+            assert first_model() in ("old", "better")
+            wait_until(lambda: is_up(ask))
+            if progress(ask, "bin"):
+                assert reaches(ask, "bin")["state"] == "installed"
+            if number < kills:
+                send(publisher.model(folder / f"{('better', 'old')[number % 2]}.perch"), ask)
+                time.sleep(chance.random() ** 2)
+        met[next(s for s in reversed(STEPS) if has_reached(s, folder))] += number < kills
+    assert {reading["status"] for reading in stored(folder, kind="reading")} == {"ok"}
+    return met
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        states = kill_at_random(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 30)
+    print(f"{states.total()} kills, in {dict(states)}: every update ended installed")
+    print("every reading was ok, by the old model or the new one")
