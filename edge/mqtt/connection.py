@@ -22,9 +22,9 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 from edge.mqtt.bell import Bell
 from edge.mqtt.settings import MqttSettings
 
-# The most that AWS IoT takes.
-_MAX_KEEPALIVE_S = 1200
-_CHECK_EVERY_S = 7.5
+_KEEPALIVE_S = 30
+# Cloud brokers take little more.
+_MAX_KEEPALIVE_S = 900
 _CONNECT_TIMEOUT_S = 10
 _ACK_TIMEOUT_S = 30
 _MAX_IN_FLIGHT = 100
@@ -62,7 +62,8 @@ class Connection:
         self._settings = settings
         self._resume = resume
         # No pings between heartbeats, so that one setting rations both.
-        self._keepalive_s = math.ceil(min(max(settings.heartbeat * 1.1, 30), _MAX_KEEPALIVE_S))
+        wanted_s = math.ceil(settings.heartbeat + _KEEPALIVE_S / 10)
+        self._keepalive_s = min(max(wanted_s, _KEEPALIVE_S), _MAX_KEEPALIVE_S)
         self._bell = bell
         self._v5 = settings.protocol == "5"
         self._window = _MAX_IN_FLIGHT
@@ -136,7 +137,7 @@ class Connection:
 
     def wait(self, timeout_s: float) -> list[Ack | Message]:
         """Sleep until the broker speaks, the bell rings or the time is up. May return early."""
-        self._exchange(min(timeout_s, _CHECK_EVERY_S))
+        self._exchange(min(timeout_s, min(self._keepalive_s, _KEEPALIVE_S) / 4))
         if self._in_flight and time.monotonic() - self._oldest_since > _ACK_TIMEOUT_S:
             raise TimeoutError("the broker stopped acknowledging messages")
         news, self._news = self._news, []

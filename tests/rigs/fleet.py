@@ -16,7 +16,7 @@ from edge.fleet.collector.statuses import store_statuses
 from edge.fleet.collector.storing import store_records
 from edge.fleet.context import open_fleet
 from edge.fleet.service import ServiceSettings, load_parts, serving, storing_hooks
-from edge.fleet.tables import records
+from edge.fleet.tables import counters, records
 from edge.mqtt.connection import Message
 from edge.mqtt.settings import MqttSettings
 from tests.conftest import PERCH
@@ -131,3 +131,8 @@ def count(fleet, table, **equal):
 def collected(fleet, **equal):
     """The stored records, in the order of their arrival."""
     return [json.loads(row.body) for row in rows(fleet, records, **equal)]
+
+
+def total(fleet, name):
+    """One of the collector's counters."""
+    return sum(row.total for row in rows(fleet, counters, name=name))

@@ -76,7 +76,7 @@ class _Device:
 def fill(fleet, devices, records):
     """Into an empty database. `unit-N` is in `site-(N % 50)`; `unit-0` makes a fifth of all.
 
-    Of each ten units, eight watch a `bin`, one a `belt` and one `panels`. One in twenty has context.
+    Of ten units, eight watch a `bin`, one a `belt` and one `panels`. One in twenty has context.
     """
     now, units = clock.now().unix_s, [_Device(number) for number in range(devices)]
     choose, past = random.Random(0).randrange, records - devices

@@ -1,0 +1,58 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from edge.errors import InputError, PerchError
+from edge.fleet import database, tables
+from edge.fleet.database import about, open_database
+from tests.rigs.broker import free_port
+from tests.rigs.fleet import collected, feed, opened_fleet, record, rows, sqlite_url
+
+
+def test_an_older_database_is_migrated_and_a_newer_one_refused(db, monkeypatch):
+    with opened_fleet(db) as fleet:
+        feed(fleet, [record()])
+    with monkeypatch.context() as later:
+        step = "ALTER TABLE records ADD COLUMN extra TEXT"
+        later.setattr(database, "MIGRATIONS", [lambda to: to.exec_driver_sql(step)])
+        for _ in range(2):
+            with opened_fleet(db) as fleet:
+                assert rows(fleet, about)[0].version == 2
+                assert collected(fleet) == [record()]
+    with pytest.raises(PerchError, match=r"newer Perch .*version 2.*upgrade"):
+        open_database(db)
+
+
+def test_a_migration_that_fails_changes_nothing(db, monkeypatch):
+    with opened_fleet(db) as fleet:
+        feed(fleet, [record()])
+        steps = [tables.records.drop, lambda to: to.exec_driver_sql("NONSENSE")]
+        monkeypatch.setattr(database, "MIGRATIONS", steps)
+        with pytest.raises(PerchError, match="cannot be opened"):
+            open_database(db)
+        assert (rows(fleet, about)[0].version, collected(fleet)) == (1, [record()])
+
+
+def test_another_programs_database_is_left_alone(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "fleet.db")) as other:
+        other.execute("CREATE TABLE records (seq)")
+    before = (tmp_path / "fleet.db").read_bytes()
+    with pytest.raises(InputError, match="is no fleet database"):
+        open_database(sqlite_url(tmp_path))
+    assert (tmp_path / "fleet.db").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "url", ["fleet.db", "sqlite://", "mysql://u:secret@localhost/x", "sqlite:////no/such/fleet.db"]
+)
+def test_a_wrong_url_is_explained(url):
+    with pytest.raises(InputError, match="--db") as refusal:
+        open_database(url)
+    assert "secret" not in str(refusal.value)
+
+
+def test_a_server_that_is_away_is_named_without_the_password():
+    with pytest.raises(PerchError, match="cannot be opened") as refusal:
+        open_database(f"postgresql://perch:secret@127.0.0.1:{free_port()}/fleet")
+    assert "secret" not in str(refusal.value)
