@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -105,12 +105,13 @@ class Enrolment:
     @classmethod
     def parse(cls, content: bytes) -> "Enrolment":
         try:
-            fields = json.loads(content)
-            if fields.pop("format") != FORMAT:
+            given = json.loads(content)
+            if given["format"] != FORMAT:
                 raise InputError("was made by a newer Perch; upgrade this unit")
-            enrolment = cls(**{key: str(value) for key, value in fields.items()})
+            # A newer fleet may add keys, and an old unit must still renew.
+            enrolment = cls(*(str(given[key.name]) for key in fields(cls)))
             enrolment.issued.verify_directly_issued_by(enrolment.issuer)
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError, InvalidSignature):
+        except (ValueError, TypeError, KeyError, RecursionError, InvalidSignature):
             raise InputError(
                 "is not a whole enrolment; copy the file that 'perch fleet enrol' wrote"
             ) from None

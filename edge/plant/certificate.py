@@ -9,7 +9,6 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from edge.errors import InputError
 from edge.formats import certificates
-from edge.formats.certificates import read_certificate as read_certificate
 from edge.formats.records import Origin
 from edge.store.folder import explaining_failure
 
@@ -24,7 +23,7 @@ def own_identity(
         with explaining_failure(data_dir):
             folder.mkdir(exist_ok=True)
             _create(certificate_file, key_file, origin, host)
-    certificate = read_certificate(certificate_file)
+    certificate = certificates.read_certificate(certificate_file)
     with suppress(InputError, ValueError, x509.ExtensionNotFound):
         key = certificates.read_key(key_file)
         names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value

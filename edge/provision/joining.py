@@ -54,7 +54,8 @@ def join(identity: Identity, login: Login, plan: Plan, carried: Carried) -> dict
         enrolment = _by_file(identity, login, carried)
     elif plan.carry:
         return {}
-    keys, root_key = dict(plan.mqtt), {}
+    keys = dict(plan.mqtt)
+    changes: dict[Keys, Any] = {}
     if enrolment or carried.chain:
         keys |= {"cert_file": identity.certificate_file, "key_file": identity.key_file}
         # Without this, a cloud's broker would be checked against the authority of an earlier fleet.
@@ -63,11 +64,11 @@ def join(identity: Identity, login: Login, plan: Plan, carried: Carried) -> dict
         if carried.authorities:
             raise InputError("mqtt.ca_file: the fleet brings its own authority; leave this out")
         keys = {"url": enrolment.broker, **keys, "ca_file": identity.authority_file}
-        root_key[("fleet", "root_key")] = enrolment.root_key
+        changes["fleet", "root_key"] = enrolment.root_key
     elif carried.authorities:
         identity.trust(carried.authorities)
         keys["ca_file"] = identity.authority_file
-    return {("mqtt", key): value for key, value in keys.items()} | root_key
+    return changes | {("mqtt", key): value for key, value in keys.items()}
 
 
 def _by_token(identity: Identity, login: Login, token: Token) -> Enrolment:

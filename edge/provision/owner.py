@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from edge.settings import DeviceSettings
+from edge.config.device import DeviceSettings
 
 _USER = "perch"
 _STANDARD_DATA_DIR: Path = DeviceSettings.model_fields["data_dir"].default

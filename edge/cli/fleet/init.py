@@ -13,17 +13,19 @@ from edge.cli.options import PATH
 @click.option("--unit-port", type=int, help="The broker's port for units.  [default: 8883]")
 @click.option("--fleet-port", type=int, help="The broker's port for the fleet.  [default: 8884]")
 @click.option("--enrolment-port", type=int, help="For tokens and renewals.  [default: 8885]")
-def command(home: Path, root_key: Path | None, **keys: object) -> None:
+def command(home: Path, root_key: Path | None, **flags: object) -> None:
     """Make the fleet's authority and signing keys, and Mosquitto's settings and ACL."""
     import shlex
 
+    from edge.fleet import keys
     from edge.fleet.identity.founding import found
     from edge.formats.certificates import fingerprint, read_certificate
 
     had_root = root_key is None or root_key.exists()
-    made = found(home, root_key, {key: value for key, value in keys.items() if value is not None})
+    made = found(home, root_key, {key: value for key, value in flags.items() if value is not None})
     click.echo(f"The fleet's home is {made.folder}. Back it up: it holds the keys.")
     click.echo(f"Authority (SHA-256): {fingerprint(read_certificate(made.authority_certificate))}")
+    click.echo(f"Public root key:     {keys.root_key(made.keys)}")
     if root_key and root_key.exists() and not had_root:
         click.echo(f"Take {root_key} offline now. Only 'perch fleet rotate' needs it.")
     broker = shlex.quote(str(made.broker))

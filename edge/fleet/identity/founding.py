@@ -29,7 +29,7 @@ share_group: {share_group}  # a secret
 
 # Defaults for 'perch fleet serve'.
 # db: postgresql://perch@localhost/perch
-# listen: 127.0.0.1:8080
+# listen: 127.0.0.1:8470
 """
 
 

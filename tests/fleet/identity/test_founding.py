@@ -7,8 +7,9 @@ import pytest
 from edge.errors import InputError
 from edge.fleet.home import Home
 from edge.fleet.identity.founding import found
+from edge.fleet.keys import root_key
 from edge.formats.certificates import hosts_of, read_certificate
-from tests.rigs.enrolled import EnrolledFleet
+from tests.rigs.enrolled import EnrolledFleet, speaking
 
 
 def test_init_keeps_secrets_closed_and_the_root_key_outside(perch, tmp_path):
@@ -17,6 +18,7 @@ def test_init_keeps_secrets_closed_and_the_root_key_outside(perch, tmp_path):
     assert result.returncode == 0, result.stderr
     assert f"Take {root} offline" in result.stdout
     home = Home(folder)
+    assert root_key(home.keys) in result.stdout
     for secret in (home.private, home.broker_key, folder / "fleet.yaml", root):
         assert not secret.stat().st_mode & stat.S_IRWXO, secret
     assert not any(root.read_bytes() in f.read_bytes() for f in folder.rglob("*") if f.is_file())
@@ -43,6 +45,20 @@ def test_a_second_init_keeps_keys_and_revocations_and_the_old_host(tmp_path):
     assert {"old.test", "new.test"} < {*hosts_of(read_certificate(home.broker_certificate))}
     with pytest.raises(InputError, match="has another host"):
         found(home.folder, None, {"host": "third.test"})
+
+
+def test_a_leaked_login_of_the_fleet_can_be_replaced(tmp_path):
+    fleet = EnrolledFleet(tmp_path)
+    home = fleet.home
+    leaked = {
+        "cert_file": home.fleet_certificate.rename(tmp_path / "leaked.crt"),
+        "key_file": home.fleet_key.rename(tmp_path / "leaked.key"),
+    }
+    found(home.folder, None, {})
+    with fleet, speaking(home.mqtt) as manager:
+        assert manager.say("perch/plant-a/a/commands") is None
+        with pytest.raises(ConnectionError), speaking(home.mqtt.model_copy(update=leaked)):
+            pass
 
 
 @pytest.mark.parametrize(
