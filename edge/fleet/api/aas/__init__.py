@@ -1,0 +1,1 @@
+"""The Asset Administration Shell: a shell a station, with a nameplate and a time series."""

@@ -1,0 +1,174 @@
+"""When a unit needs attention, and when a reading is stale. Nothing else judges either."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import add
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    ColumnElement,
+    Double,
+    FromClause,
+    Table,
+    and_,
+    case,
+    exists,
+    func,
+    or_,
+    select,
+)
+
+from edge.fleet.api.notes import station_notes, unit_notes
+from edge.fleet.backups.succession import is_replaced
+from edge.fleet.database import KEY, metadata
+from edge.fleet.tables import devices, stations
+
+Condition = ColumnElement[bool]
+
+# The most pressing first.
+CONCERNS = {
+    "offline": "Offline",
+    "blind": "Blind",
+    "disk": "Disk",
+    "settings": "Settings",
+    "backlog": "Backlog",
+    "clock": "Clock",
+    "drift": "Drifting model",
+    "lost": "Records lost",
+}
+
+_DRIFT_SHARE = 0.3
+_MISSED_HEARTBEATS = 3
+# For the way through the broker and the collector.
+_DELIVERY_S = 5
+# Where no status has said how often to expect a heartbeat or a reading.
+_USUAL_PERIOD_S = 300
+_BACKLOG_RECORDS = 100
+_CLOCK_OFF_S = 60
+
+# How many of a unit's lost records someone has taken note of.
+accepted_losses = Table(
+    "accepted_losses",
+    metadata,
+    Column("device", KEY, primary_key=True),
+    Column("site", KEY, primary_key=True),
+    Column("lost", BigInteger, nullable=False),
+)
+
+
+# A unit that was taken out of service, with its last sign of life then. Another brings it back.
+retirements = Table(
+    "retirements",
+    metadata,
+    Column("device", KEY, primary_key=True),
+    Column("site", KEY, primary_key=True),
+    Column("seen_at", Double, nullable=False),
+)
+
+
+def same_unit(one: FromClause, other: FromClause) -> Condition:
+    return and_(one.c.device == other.c.device, one.c.site == other.c.site)
+
+
+UNITS = devices.outerjoin(unit_notes, same_unit(unit_notes, devices))
+STATIONS = UNITS.join(stations, same_unit(stations, devices)).outerjoin(
+    station_notes,
+    and_(same_unit(station_notes, stations), station_notes.c.station == stations.c.station),
+)
+
+_RETIRED = exists().where(
+    same_unit(retirements, devices), retirements.c.seen_at >= func.coalesce(devices.c.seen_at, 0)
+)
+# Such a unit, and a station that has left the settings, are only history.
+WITHDRAWN = or_(is_replaced(devices), _RETIRED)
+IN_SETTINGS = or_(station_notes.c.station.is_not(None), unit_notes.c.names_stations.is_not(True))
+
+VALID_FOR_S = func.coalesce(station_notes.c.valid_for_s, _MISSED_HEARTBEATS * _USUAL_PERIOD_S)
+PATIENCE_S = (
+    _MISSED_HEARTBEATS * func.coalesce(devices.c.heartbeat_s, _USUAL_PERIOD_S) + _DELIVERY_S
+)
+UNSENT = func.coalesce(devices.c.last_seq - devices.c.sent_seq, 0)
+DRIFTING = stations.c.uncertain_share >= _DRIFT_SHARE
+_BEHIND = UNSENT >= _BACKLOG_RECORDS
+
+
+def is_offline(now: float) -> Condition:
+    silent = func.coalesce(devices.c.seen_at, 0) + PATIENCE_S < now
+    return or_(devices.c.online.is_(False), silent)
+
+
+def is_stale(now: float) -> Condition:
+    return or_(
+        is_offline(now),
+        _is_overdue(now),
+        stations.c.time > now + _CLOCK_OFF_S,
+        # Its time is that of its arrival, and it may be an old one from the backlog.
+        and_(~stations.c.trusted, _BEHIND),
+    )
+
+
+def standing(now: float) -> ColumnElement[str]:
+    """`stale`, or else the status of the station's newest reading."""
+    return case((is_stale(now), "stale"), else_=stations.c.status)
+
+
+def is_blind(now: float) -> Condition:
+    # An offline unit, or one that is catching up, explains its own stale readings.
+    silent = and_(_is_overdue(now), station_notes.c.timed, ~is_offline(now), ~_BEHIND)
+    return or_(has_alarm("blind"), silent)
+
+
+def has_alarm(name: str) -> Condition:
+    return and_(
+        stations.c.alarms != "",
+        ("," + stations.c.alarms + ",").contains(f",{name},", autoescape=True),
+    )
+
+
+def concerns(now: float, *narrowed: Condition) -> tuple[FromClause, ColumnElement[int]]:
+    """The units, and for each a number with a bit for each concern: the higher, the worse.
+
+    `narrowed` holds conditions on `devices`, which the caller must apply as well.
+    """
+    blind, drifting = is_blind(now), DRIFTING
+    ailing = (
+        select(devices.c.device, devices.c.site, _any(blind, "blind"), _any(drifting, "drift"))
+        .select_from(STATIONS)
+        .where(IN_SETTINGS, or_(blind, drifting), *narrowed)
+        .group_by(devices.c.device, devices.c.site)
+        .subquery()
+    )
+    conditions = {
+        "offline": is_offline(now),
+        "blind": ailing.c.blind == 1,
+        "disk": unit_notes.c.disk,
+        "settings": unit_notes.c.settings,
+        "backlog": or_(_BEHIND, devices.c.missing > 0, unit_notes.c.refused),
+        "clock": or_(
+            devices.c.clock == "unsynced", func.abs(devices.c.clock_ahead_s) > _CLOCK_OFF_S
+        ),
+        "drift": ailing.c.drift == 1,
+        "lost": devices.c.lost > func.coalesce(accepted_losses.c.lost, 0),
+    }
+    bits = reduce(add, (case((conditions[name], bit_of(name)), else_=0) for name in CONCERNS))
+    units = UNITS.outerjoin(ailing, same_unit(ailing, devices))
+    units = units.outerjoin(accepted_losses, same_unit(accepted_losses, devices))
+    return units, bits
+
+
+def bit_of(concern: str) -> int:
+    return 1 << (len(CONCERNS) - 1 - list(CONCERNS).index(concern))
+
+
+def named(bits: int) -> Sequence[str]:
+    return [name for name in CONCERNS if bits & bit_of(name)] if bits else []
+
+
+def _is_overdue(now: float) -> Condition:
+    return stations.c.time + VALID_FOR_S + _DELIVERY_S < now
+
+
+def _any(condition: Condition, name: str) -> ColumnElement[Any]:
+    return func.max(case((condition, 1), else_=0)).label(name)

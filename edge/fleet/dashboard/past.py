@@ -1,0 +1,123 @@
+"""Reads a station's past by time, in a number of steps that its length does not change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, FromClause, Row, func, literal_column, select
+
+from edge.fleet.api.contexts import pairs_of, span_key, spans
+from edge.fleet.api.health import Condition
+from edge.fleet.api.loose import as_mapping
+from edge.fleet.dashboard.rendering import parsed
+from edge.fleet.tables import records
+from edge.fleet.unit import Unit
+from edge.formats.records import Values
+
+_COLUMNS = records.c["id", "site", "device", "station", "event", "time", "clock", "body"]
+# A record's time is in milliseconds.
+TICK_S = 0.001
+
+
+class Entry(NamedTuple):
+    row: Row[Any]
+    record: Values
+
+    @property
+    def time(self) -> float:
+        return self.row.time
+
+    @property
+    def values(self) -> Values:
+        return as_mapping(self.record.get("values"))
+
+    @property
+    def is_ok(self) -> bool:
+        return self.record.get("status") == "ok"
+
+    def has(self, pairs: Sequence[str]) -> bool:
+        return set(pairs_of(self.record)).issuperset(pairs)
+
+
+@dataclass(frozen=True)
+class Past:
+    """From `since` until before `until`. `units` are a spare and those that it replaced."""
+
+    connection: Connection
+    units: Sequence[Unit]
+    station: str
+    since: float = -1e12
+    until: float = 1e12
+
+    def between(self, since: float, until: float) -> "Past":
+        return replace(self, since=max(since, self.since), until=min(until, self.until))
+
+    def trimmed(self) -> "Past":
+        """From its first record to its last. `since` is `until` if it has none."""
+        times = [
+            time
+            for unit in self.units
+            for end in (func.min, func.max)
+            for time in self.connection.scalars(select(end(records.c.time)).where(*self._of(unit)))
+            if time is not None
+        ]
+        return self.between(min(times), max(times) + TICK_S) if times else self._emptied()
+
+    def under(self, pair: str) -> "Past":
+        """From the first to the last reading with this context."""
+        keys = [span_key(unit, self.station, pair) for unit in self.units]
+        own = select(spans.c.first_time, spans.c.last_time).where(spans.c.key.in_(keys))
+        times = [time for row in self.connection.execute(own) for time in row]
+        return self.between(min(times), max(times) + TICK_S) if times else self._emptied()
+
+    def samples(self, count: int) -> list[Entry]:
+        """The last reading in each of so many equal stretches of time."""
+        steps = select(literal_column("0").label("step")).cte("steps", recursive=True)
+        steps = steps.union_all(select(steps.c.step + 1).where(steps.c.step < count - 1))
+        width_s, other = (self.until - self.since) / count, records.alias()
+        start = self.since + steps.c.step * width_s
+        found = []
+        for unit in self.units:
+            inside = (
+                other.c.time >= start,
+                other.c.time < start + width_s,
+                other.c.event.is_(None),
+            )
+            last = select(other.c.id).where(*self._station(unit, other), *inside)
+            last = last.order_by(other.c.time.desc()).limit(1).correlate(steps).scalar_subquery()
+            ids = self.connection.scalars(select(last).select_from(steps)).all()
+            found += self._read(select(*_COLUMNS).where(records.c.id.in_(set(ids) - {None})))
+        return sorted(found, key=lambda entry: entry.time)
+
+    def newest(self, limit: int, *conditions: Condition) -> list[Entry]:
+        """The newest first."""
+        found = []
+        for unit in self.units:
+            own = select(*_COLUMNS).where(*self._of(unit), *conditions)
+            found += self._read(own.order_by(records.c.time.desc()).limit(limit))
+        return sorted(found, key=lambda entry: (-entry.time, -entry.row.id))[:limit]
+
+    def readings(self, limit: int, *conditions: Condition) -> list[Entry]:
+        return self.newest(limit, records.c.event.is_(None), *conditions)
+
+    def events(self, limit: int, *conditions: Condition) -> list[Entry]:
+        return self.newest(limit, records.c.event.is_not(None), *conditions)
+
+    def reading_at(self, time: float) -> Entry | None:
+        """The last one up to then, also from before `since`."""
+        before = Past(self.connection, self.units, self.station, until=time + TICK_S / 2)
+        return next(iter(before.readings(1)), None)
+
+    def _emptied(self) -> "Past":
+        return replace(self, since=self.until)
+
+    def _read(self, query: Any) -> list[Entry]:
+        return [Entry(row, parsed(row.body)) for row in self.connection.execute(query)]
+
+    def _of(self, unit: Unit) -> list[Condition]:
+        inside = (records.c.time >= self.since, records.c.time < self.until)
+        return [*self._station(unit, records), *inside]
+
+    def _station(self, unit: Unit, table: FromClause) -> list[Condition]:
+        names = {**unit._asdict(), "station": self.station}
+        return [table.c[column] == name for column, name in names.items()]
