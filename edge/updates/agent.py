@@ -1,12 +1,13 @@
 """The fleet's agent on the device. It lists the signed commands, and checks who gives them."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from threading import Event
 
 from edge.config.section import unknown
-from edge.errors import InputError
+from edge.errors import InputError, PerchError
 from edge.formats.orders import CHALLENGE, FETCH, HELLO, ORDER, Order
 from edge.formats.records import DEVICE_STATION, Values
 from edge.formats.signatures import RefusedError
@@ -115,7 +116,9 @@ class Agent:
         }
         if name not in actions:
             raise RefusedError("malformed", unknown("order", name, [*actions, *self._questions]))
-        self._ledger.record(DEVICE_STATION, ORDER, given)
+        # A restart is most needed when the store is in trouble.
+        with suppress(PerchError):
+            self._ledger.record(DEVICE_STATION, ORDER, given)
         return {"answer": actions[name](given)}
 
     def _restart(self, _: Values) -> Values:

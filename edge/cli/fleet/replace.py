@@ -1,0 +1,102 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from edge.cli import rollout_options
+from edge.errors import InputError, PerchError
+
+if TYPE_CHECKING:
+    from edge.fleet.backups.replacing import Kit
+    from edge.fleet.context import Fleet
+    from edge.fleet.unit import Unit
+
+
+@click.command()
+@click.argument("old_name", metavar="OLD")
+@click.argument("new_name", metavar="NEW")
+@rollout_options.yes
+@rollout_options.with_fleet
+def command(fleet: "Fleet", old_name: str, new_name: str, yes: bool) -> None:
+    """Bring the spare NEW up with the stations and the history of OLD, and shut OLD out.
+
+    NEW must be enrolled and online, and have no stations. For a new disk under the old id, name
+    that id twice. If it is interrupted, run it again.
+    """
+    import yaml
+
+    from edge.fleet.backups.replacing import hand_over, pack_kit, restore
+    from edge.fleet.rollouts.control import forget_unit
+
+    old, new = _find(fleet, old_name, new_name)
+    kit = pack_kit(fleet, old)
+    click.echo(_summary(kit, old, new), err=True)
+    if not yes:
+        click.confirm("Go on?", abort=True, err=True)
+    for _ in restore(fleet, kit, new):
+        pass
+    click.echo(f"{new} now has the stations of {old}: {', '.join(kit.backup.stations)}")
+    if kit.left_to_do:
+        sections = yaml.safe_dump(kit.left_to_do, sort_keys=False, default_flow_style=None)
+        click.echo(f"Only its own device.yaml can set these; add them there:\n\n{sections}")
+    if old != new:
+        hand_over(fleet, old, new, rollout_options.who())
+        forget_unit(fleet, old)
+        _shut_out(fleet, old, new)
+
+
+def _find(fleet: "Fleet", old_name: str, new_name: str) -> tuple["Unit", "Unit"]:
+    """Where the old unit still answers, its backup is brought up to date."""
+    from edge.fleet.backups.keeping import Keeper
+    from edge.fleet.backups.pace import Pace
+    from edge.fleet.backups.succession import lineage
+    from edge.fleet.rollouts.selection import find_unit
+
+    with fleet.engine.connect() as connection:
+        new = find_unit(connection, new_name)
+        for replaced in lineage(connection, new.unit)[1:]:
+            if old_name in (replaced.device, str(replaced)):
+                return replaced, new.unit
+        old = find_unit(connection, old_name)
+    if not (new.online and new.fleet):
+        raise InputError(
+            f"{new.unit}: is offline, or has no section 'fleet'; provision and start it"
+        )
+    if old.online and old.unit != new.unit:
+        try:
+            keeper = Keeper(fleet, Pace())
+            keeper.add_pictures(old.unit, *keeper.back_up(old.unit))
+        except PerchError as error:
+            click.echo(f"{error}; going by what the fleet holds", err=True)
+    return old.unit, new.unit
+
+
+def _summary(kit: "Kit", old: "Unit", new: "Unit") -> str:
+    from edge import clock
+    from edge.formats.words import byte_size, duration
+
+    age = duration(clock.now().unix_s - kit.time)
+    lines = [f"{old} to {new}: {byte_size(len(kit.archive))}, backed up {age} ago"]
+    for name, station in kit.backup.stations.items():
+        model = station.model.label if station.model else "no model"
+        calibration = ", ".join(station.calibration) or "no"
+        lines.append(
+            f"{name}: {model}, {calibration} calibration, {len(station.pictures)} pictures"
+        )
+    if kit.pictures_left_out:
+        lines.append(f"{kit.pictures_left_out} of the pictures are not among them")
+    if old.device != new.device:
+        lines.append(f"{old} is then shut out for good")
+    return "\n  ".join(lines)
+
+
+def _shut_out(fleet: "Fleet", old: "Unit", new: "Unit") -> None:
+    from edge.cli.fleet import revoke
+    from edge.fleet.identity.register import opened
+
+    assert fleet.home
+    with opened(fleet.home.register) as register:
+        enrolled = register.unit(old.device)
+    if enrolled and enrolled.login.site == old.site:
+        click.get_current_context().invoke(revoke.command, device=old.device, home=fleet.home)
+    elif old.device != new.device:
+        click.echo(f"{old} was not enrolled here, so shut it out at your broker yourself")

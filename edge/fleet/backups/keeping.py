@@ -1,0 +1,96 @@
+"""Fetches a unit's backup: its index, and those of its files that the fleet lacks."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import Engine, Row, select
+
+from edge import clock
+from edge.errors import PerchError
+from edge.fleet.backups.pace import Pace
+from edge.fleet.backups.parts import held_parts, keep_parts, read_part
+from edge.fleet.backups.tables import backups
+from edge.fleet.context import Fleet
+from edge.fleet.database import insert, writing
+from edge.fleet.fetching import Download
+from edge.fleet.unit import Unit
+from edge.formats.backups import FILES, INDEX, PICTURES, Backup, File
+from edge.formats.model_zip import sha256
+from edge.formats.signatures import parse
+from edge.formats.updates import Part
+
+ANSWER_S = 20.0
+
+_MOST_INDEX_BYTES = 10_000_000
+_MOST_BYTES = 2_000_000_000
+_MOST_UNFINISHED = 16
+
+
+class Keeper:
+    """Any thread may call it. Its methods raise PerchError, and go on from there the next time."""
+
+    def __init__(self, fleet: Fleet, pace: Pace) -> None:
+        self._fleet = fleet
+        self._pace = pace
+        self._unfinished: dict[tuple[Unit, str], Download] = {}
+
+    def back_up(self, unit: Unit) -> tuple[str, Backup]:
+        """The unit as it is now, all but its pictures, and the hash of that."""
+        engine = self._fleet.engine
+        index = self._download(unit, FILES, INDEX, _MOST_INDEX_BYTES)
+        backup, digest = parse(Backup, index), sha256(index)
+        if sum(file.length for file in (*backup.files(), *backup.pictures())) > _MOST_BYTES:
+            raise PerchError(f"{unit}: its backup is over the limit of {_MOST_BYTES:,} bytes")
+        self._fetch(unit, FILES, backup.files())
+        keep_parts(engine, [index])
+        row = {
+            "time": clock.now().unix_s,
+            "stations": len(backup.stations),
+            "has_pictures": not self._lacking(backup.pictures()),
+        }
+        with writing(engine) as connection:
+            statement = insert(connection, backups).values(**unit._asdict(), sha256=digest, **row)
+            connection.execute(
+                statement.on_conflict_do_update(None, backups.primary_key, None, row)
+            )
+        return digest, backup
+
+    def add_pictures(self, unit: Unit, digest: str, backup: Backup) -> None:
+        self._fetch(unit, PICTURES, backup.pictures())
+        with writing(self._fleet.engine) as connection:
+            its_row = backups.update().filter_by(**unit._asdict(), sha256=digest)
+            connection.execute(its_row.values(has_pictures=True))
+
+    def _lacking(self, files: Iterable[File | Part]) -> dict[str, int]:
+        lengths = {file.sha256: file.length for file in files}
+        held = held_parts(self._fleet.engine, lengths)
+        return {digest: length for digest, length in lengths.items() if digest not in held}
+
+    def _fetch(self, unit: Unit, source: str, files: Iterable[File | Part]) -> None:
+        for digest, length in self._lacking(files).items():
+            content = self._download(unit, source, digest, length)
+            if sha256(content) != digest:
+                raise PerchError(f"{unit}: a file of its backup does not match its hash")
+            keep_parts(self._fleet.engine, [content])
+
+    def _download(self, unit: Unit, source: str, name: str, most_bytes: int) -> bytes:
+        download = self._unfinished.pop((unit, name), None)
+        download = download or Download(unit, source, name, most_bytes)
+        try:
+            for _ in download.pieces(self._fleet, ANSWER_S):
+                self._pace.await_turn()
+        except PerchError:
+            if download.content and name != INDEX:
+                self._unfinished[unit, name] = download
+                for oldest in list(self._unfinished)[:-_MOST_UNFINISHED]:
+                    self._unfinished.pop(oldest, None)
+            raise
+        return bytes(download.content)
+
+
+def newest_backup(engine: Engine, unit: Unit) -> tuple[Row[Any], Backup] | None:
+    """Of those that have stations."""
+    query = select(backups).filter_by(**unit._asdict()).where(backups.c.stations > 0)
+    with engine.connect() as connection:
+        row = connection.execute(query.order_by(backups.c.time.desc()).limit(1)).first()
+    return (row, parse(Backup, read_part(engine, row.sha256))) if row else None

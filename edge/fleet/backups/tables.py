@@ -1,0 +1,39 @@
+"""What the fleet keeps of each unit. Times are Unix seconds."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, Table, Text
+
+from edge.fleet.database import KEY, metadata
+
+# The files of all backups and models, each once however many units have it.
+parts = Table(
+    "parts",
+    metadata,
+    Column("sha256", KEY, primary_key=True),
+    Column("length", BigInteger, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# None is ever dropped: a unit that comes back with a wiped disk must not cost the good one.
+backups = Table(
+    "backups",
+    metadata,
+    Column("device", KEY, primary_key=True),
+    Column("site", KEY, primary_key=True),
+    # Of its index, which is a part.
+    Column("sha256", KEY, primary_key=True),
+    # When the unit was last found to be in this state.
+    Column("time", Double, nullable=False),
+    Column("stations", Integer, nullable=False),
+    Column("has_pictures", Boolean, nullable=False),
+)
+
+replacements = Table(
+    "replacements",
+    metadata,
+    Column("old_device", KEY, primary_key=True),
+    Column("old_site", KEY, primary_key=True),
+    Column("device", KEY, nullable=False, index=True),
+    Column("site", KEY, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("who", Text, nullable=False),
+)

@@ -1,0 +1,71 @@
+"""What each unit last said of its updates, its stations and its backup."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Engine, select
+
+from edge import clock
+from edge.fleet.tables import devices
+from edge.fleet.unit import Unit
+from edge.formats.signatures import RefusedError, parse
+from edge.formats.updates import FleetStatus
+
+# A status is stamped before it is committed, and perhaps by another machine's clock.
+_OVERLAP_S = 10.0
+_COLUMNS = devices.c["site", "device", "online", "status_at", "status"]
+
+
+@dataclass(frozen=True)
+class Report:
+    unit: Unit
+    online: bool
+    # None for a unit that has no section `fleet`.
+    fleet: FleetStatus | None
+    stations: dict[str, dict[str, Any]]
+
+    @property
+    def backup(self) -> str | None:
+        digest = getattr(self.fleet, "backup", None)
+        return digest if isinstance(digest, str) else None
+
+
+def read_reports(connection: Connection, *conditions: ColumnElement[bool]) -> list[Report]:
+    rows = connection.execute(
+        select(_COLUMNS).where(*conditions).order_by(devices.c.site, devices.c.device)
+    )
+    return [_report(row) for row in rows]
+
+
+class News:
+    """Gives every unit's report at first, and then each that has come since."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._since = 0.0
+        self._taken: dict[Unit, float] = {}
+
+    def take(self) -> Iterator[Report]:
+        # The fleet's clock may have been set back.
+        now = clock.now().unix_s
+        query = select(_COLUMNS).where(devices.c.status_at > min(self._since, now) - _OVERLAP_S)
+        with self._engine.connect() as connection:
+            rows = connection.execute(query).all()
+        self._since = now
+        for row in rows:
+            if self._taken.get(unit := Unit(row.site, row.device)) != row.status_at:
+                self._taken[unit] = row.status_at
+                yield _report(row)
+
+
+def _report(row: Any) -> Report:
+    status = json.loads(row.status or "{}")
+    try:
+        fleet = parse(FleetStatus, status.get("fleet"))
+    except RefusedError:
+        fleet = None
+    listed = status.get("stations") if isinstance(status.get("stations"), dict) else {}
+    stations = {name: health for name, health in listed.items() if isinstance(health, dict)}
+    return Report(Unit(row.site, row.device), bool(row.online), fleet, stations)
