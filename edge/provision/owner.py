@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from edge.config.device import DeviceSettings
+from edge.errors import PerchError
 
 _USER = "perch"
 _STANDARD_DATA_DIR: Path = DeviceSettings.model_fields["data_dir"].default
@@ -14,6 +15,19 @@ _STANDARD_DATA_DIR: Path = DeviceSettings.model_fields["data_dir"].default
 
 @contextmanager
 def as_owner(config: Path, data_dir: Path) -> Iterator[None]:
+    """Raises PerchError if a file cannot be written."""
+    try:
+        with _switched(config, data_dir):
+            yield
+    except OSError as error:
+        raise PerchError(
+            f"{error.filename or data_dir}: {error.strerror}; "
+            "run this with sudo, or choose a data folder that the service's user can write"
+        ) from None
+
+
+@contextmanager
+def _switched(config: Path, data_dir: Path) -> Iterator[None]:
     """Not a chown afterwards: a link in the service's folders could lead root anywhere."""
     if os.geteuid() != 0 or (owner := _owner(config, data_dir)) is None:
         yield

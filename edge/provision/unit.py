@@ -19,7 +19,7 @@ from edge.provision.owner import as_owner
 from edge.provision.plan import Plan
 from edge.settings import Settings
 from edge.settings_file import SettingsFile
-from edge.store.folder import explaining_failure, make_folder
+from edge.store.folder import make_folder
 
 _RELOAD = {"command": "reload"}
 _HEADING = b"# This unit's settings. The console edits this file, and keeps your comments.\n"
@@ -57,7 +57,7 @@ class Unit:
                 raise InputError("mqtt: this unit has no broker; add 'url', 'tokens' or 'carry'")
         carried = Carried.read(plan, login.device)
         identity, console = Identity(data_dir, login.device), ConsoleFiles(data_dir)
-        with as_owner(self._file.path, data_dir), explaining_failure(data_dir):
+        with as_owner(self._file.path, data_dir):
             make_folder(data_dir)
             request = identity.request(login) if plan.carry else None
             content = edited(content, join(identity, login, plan, carried))

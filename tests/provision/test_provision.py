@@ -192,6 +192,13 @@ def test_a_mistake_in_the_batch_file(config, stick, line, message):
     assert not config.exists()
 
 
+def test_a_data_folder_that_cannot_be_made(config):
+    (config.parent / "data").write_text("a file")
+    with pytest.raises(PerchError, match=r"data: File exists; .* choose a data folder"):
+        run(config, *NAMED)
+    assert not config.exists()
+
+
 def test_broken_settings_are_not_written_over(config):
     config.write_text(BY_HAND + "oops\n")
     with pytest.raises(InputError, match="line"):
