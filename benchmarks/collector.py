@@ -88,7 +88,7 @@ def perch(kind: str, devices: int, rounds: int) -> None:
     ):
         pour_readings(fleet, swarm, range(1, 2))
         pour_statuses(fleet, swarm, 1)
-        wait_until(lambda: not count(fleet, tables.unchecked), 300)
+        wait_until(lambda: time.sleep(0.5) or not count(fleet, tables.unchecked), 300)
         stored = pour_readings(fleet, swarm, range(2, rounds + 2))
         heard = pour_statuses(fleet, swarm, rounds + 1)
         assert count(fleet, tables.records) == devices * (rounds + 1)

@@ -58,6 +58,6 @@ def broker_settings(
         return MqttSettings.model_validate(keys)
     except ValidationError as error:
         problem = error.errors()[0]["msg"].removeprefix("Value error, ")
-        where = " (keys go under 'mqtt:' in the home's fleet.yaml)" if "key" in problem else ""
-        where = where or (" under 'mqtt:' in the home's fleet.yaml" if "allow_" in problem else "")
+        names_a_key = "username" in problem or "allow_plaintext" in problem
+        where = " under 'mqtt:' in the home's fleet.yaml" if names_a_key else ""
         raise InputError(f"--broker: {problem}{where}") from None

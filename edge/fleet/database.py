@@ -124,6 +124,9 @@ def _parse(text: str) -> URL:
         raise InputError(f"--db must name an SQLite file or PostgreSQL, such as {_EXAMPLES}")
     if not (folder := Path(str(url.database)).absolute().parent).is_dir():
         raise InputError(f"--db: there is no folder {folder}; make it, or name another")
+    if not (path := Path(str(url.database))).exists():
+        # It holds the hashes of passwords.
+        path.touch(mode=0o600)
     return url.set(drivername="sqlite")
 
 

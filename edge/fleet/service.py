@@ -1,7 +1,7 @@
 """The fleet service: the collector, the web site, and the parts that add to them."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
@@ -10,7 +10,10 @@ from threading import Event, Thread
 from types import ModuleType
 from typing import Any
 
+from fastapi import FastAPI
+
 from edge.config.address import Address
+from edge.fleet import dashboard
 from edge.fleet.collector.collector import Collector
 from edge.fleet.collector.hooks import Hooks
 from edge.fleet.collector.leadership import lead, sole_use
@@ -53,12 +56,7 @@ class ServiceSettings:
 
 def load_parts() -> list[ModuleType]:
     """Do this before the database opens, so that it has the parts' tables."""
-    parts = []
-    for name in PARTS:
-        # For as long as some parts are not written.
-        with suppress(ModuleNotFoundError):
-            parts.append(import_module(name))
-    return parts
+    return [import_module(name) for name in PARTS]
 
 
 def storing_hooks(fleet: Fleet) -> Hooks:
@@ -80,7 +78,7 @@ def serving(settings: ServiceSettings) -> Iterator[tuple[Fleet, str]]:
             problem=lambda: collector.records.problem(),
         )
         running.enter_context(sole_use(fleet.engine))
-        server = WebServer(_site(fleet), settings.listen, settings.tls)
+        server = WebServer(whole_site(fleet), settings.listen, settings.tls)
         collector = Collector(fleet, settings.broker, storing_hooks(fleet), settings.replay_rate)
         collector.records.start()
         running.callback(collector.records.stop)
@@ -102,20 +100,8 @@ def serving(settings: ServiceSettings) -> Iterator[tuple[Fleet, str]]:
         yield fleet, server.url
 
 
-def _site(fleet: Fleet) -> Any:
-    if makers := _given("site"):
-        site = makers[0](fleet)
-    else:
-        from edge.web.site import Site, make_site
-
-        site = make_site(
-            Site(
-                "Perch fleet",
-                (),
-                lambda _: None,
-                token=__import__("os").environ.get("PERCH_FLEET_TOKEN"),
-            )
-        )
+def whole_site(fleet: Fleet) -> FastAPI:
+    site = dashboard.site(fleet)
     for router in _given("router"):
         site.include_router(router(fleet))
     return site

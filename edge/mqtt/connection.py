@@ -50,6 +50,8 @@ class Ack(NamedTuple):
 class Connection:
     """Once the link has failed, `open`, `publish` and `wait` raise OSError. Then make a new one."""
 
+    _USE_3_1_1 = "set mqtt.protocol: 3.1.1"
+
     def __init__(
         self,
         settings: MqttSettings,
@@ -102,8 +104,7 @@ class Connection:
         while not self._client.is_connected():
             if time.monotonic() > deadline:
                 raise TimeoutError(
-                    "the broker did not answer the login; if it has no MQTT 5, "
-                    "set mqtt.protocol: 3.1.1"
+                    f"the broker did not answer the login; if it has no MQTT 5, {self._USE_3_1_1}"
                 )
             if not self._failure and self._client.socket() is None:
                 raise ConnectionError(
@@ -180,7 +181,7 @@ class Connection:
 
     def _on_connect(self, _: Client, __: Any, ___: Any, reason: ReasonCode, offer: Any) -> None:
         if reason.is_failure:
-            cure = "; set mqtt.protocol: 3.1.1" if reason == "Unsupported protocol version" else ""
+            cure = f"; {self._USE_3_1_1}" if reason == "Unsupported protocol version" else ""
             self._failure = f"the broker refused the connection: {reason}{cure}"
         if offered_s := getattr(offer, "ServerKeepAlive", 0):
             # paho ignores it, and its setter refuses a change once connected.

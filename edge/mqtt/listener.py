@@ -30,6 +30,8 @@ class Listener(Connection):
     With `resume`, the broker keeps the session, and sends again what was not acknowledged.
     """
 
+    _USE_3_1_1 = "add --protocol 3.1.1"
+
     def listen(self, topic: str) -> None:
         """Subscribe. Only a message from before the subscription counts as retained."""
         self.subscribed = False

@@ -21,9 +21,13 @@ def _program(name):
 
 
 class Postgres:
-    """Use it in a `with`. `options` are settings of the server, such as `fsync=off`."""
+    """Use it in a `with`. `options` are settings of the server, such as `fsync=off`.
 
-    def __init__(self, *options):
+    With `folder`, the databases are kept there for another time.
+    """
+
+    def __init__(self, *options, folder=None):
+        self._kept = folder
         self.port = free_port()
         self._options = ["listen_addresses=127.0.0.1", "unix_socket_directories=", *options]
         # PostgreSQL refuses to run as root.
@@ -31,18 +35,25 @@ class Postgres:
 
     def __enter__(self):
         # Not under pytest's folder, which only its owner can enter.
-        self._folder = Path(tempfile.mkdtemp(prefix="perch-postgres-"))
+        self._folder = Path(self._kept or tempfile.mkdtemp(prefix="perch-postgres-"))
+        self._folder.mkdir(parents=True, exist_ok=True)
         if self._user:
             shutil.chown(self._folder, self._user)
         command = [_program("initdb"), "-D", "data", "-U", "perch", "-A", "trust", "-E", "UTF8"]
         command += ["--no-sync", "--no-locale"]
-        subprocess.run(command, cwd=self._folder, user=self._user, check=True, capture_output=True)
+        if not (self._folder / "data").exists():
+            where = {"cwd": self._folder, "user": self._user}
+            subprocess.run(command, **where, check=True, capture_output=True)
         self.start()
         return self
 
     def __exit__(self, *_):
-        self.crash()
-        shutil.rmtree(self._folder)
+        if self._kept:
+            self._process.send_signal(signal.SIGINT)
+            self._process.wait()
+        else:
+            self.crash()
+            shutil.rmtree(self._folder)
 
     def start(self):
         command = [_program("postgres"), "-D", "data", "-p", str(self.port)]
@@ -61,17 +72,17 @@ class Postgres:
     def new_database(self):
         """The URL of an empty database."""
         name = f"fleet_{secrets.token_hex(4)}"
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
-        return self._url(name)
+        return self.url(name)
 
-    def _url(self, name):
+    def url(self, name):
         return f"postgresql://perch@127.0.0.1:{self.port}/{name}"
 
     def _answers(self):
         assert self._process.poll() is None, (self._folder / "log").read_text()
         try:
-            psycopg.connect(self._url("postgres")).close()
+            psycopg.connect(self.url("postgres")).close()
         except psycopg.OperationalError:
             return False
         return True

@@ -10,10 +10,8 @@ from typing import Any
 import orjson
 from sqlalchemy import (
     ARRAY,
-    Column,
+    ColumnElement,
     Connection,
-    Row,
-    Select,
     Table,
     Text,
     any_,
@@ -29,10 +27,11 @@ from edge.fleet.tables import counters
 
 
 def rows_with(
-    connection: Connection, query: Select[Any], column: Column[str], keys: Iterable[str]
-) -> Sequence[Row[Any]]:
+    connection: Connection, query: Any, column: ColumnElement[Any], keys: Iterable[str]
+) -> Sequence[Any]:
     if not (wanted := sorted(set(keys))):
         return []
+    condition: ColumnElement[bool]
     if is_sqlite(connection.engine):
         listed = func.json_each(orjson.dumps(wanted).decode()).table_valued("value")
         condition = column.in_(select(listed.c.value))
@@ -62,7 +61,7 @@ def put(
         connection.exec_driver_sql(text, list(map(itemgetter(*names), rows)))
     else:
         document = bindparam("rows", orjson.dumps(list(rows)).decode(), Text).cast(JSON)
-        given = func.json_populate_recordset(literal_column(f"NULL::{table.name}"), document)
+        given = func.json_populate_recordset(literal_column(f'NULL::"{table.name}"'), document)
         connection.execute(statement.from_select(names, select(given.table_valued(*names))))
 
 

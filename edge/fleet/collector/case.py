@@ -45,6 +45,7 @@ class Case:
 
     def __init__(self) -> None:
         self.due_at = math.inf
+        self.is_silent = False
         self._history = History()
         self._twins: set[str] = set()
         self._open: list[Gap] = []

@@ -45,18 +45,19 @@ class Chaser:
                 bulk.count(connection, {"replays": asked})
 
     def _verdicts(self) -> dict[Unit, list[Gap]]:
-        verdicts = defaultdict(list)
+        verdicts: dict[Unit, list[Gap]] = defaultdict(list)
         for reply in [reply for reply in self._awaited if reply.done()]:
             unit, case, ask = self._awaited.pop(reply)
-            if not reply.exception() and (found := case.verdicts(ask, reply.result())):
+            case.is_silent = reply.exception() is not None
+            if not case.is_silent and (found := case.verdicts(ask, reply.result())):
                 verdicts[unit] += found
         return verdicts
 
     def _ask(self, now: float) -> int:
-        """The device that has waited longest goes first."""
-        due = sorted((c.due_at, unit) for unit, c in self._cases.items() if c.due_at <= now)
+        """Whoever has waited longest goes first, and a device that did not answer goes last."""
+        due = sorted((c.is_silent, c.due_at, u) for u, c in self._cases.items() if c.due_at <= now)
         asked = 0
-        for _, unit in due:
+        for _, _, unit in due:
             case = self._cases[unit]
             for ask in case.asks(now):
                 if self._credit <= 0:

@@ -28,6 +28,7 @@ class Collector:
         self._fleet = fleet
         self._broker = broker
         self._hooks = hooks
+        self._watching = Event()
         self._replay_rate = replay_rate
         name, topic = fleet_id(fleet.engine), _EVERY.records("+")
         # Only a collector that works alone keeps a session: Mosquitto would go on dealing a
@@ -40,8 +41,10 @@ class Collector:
         self.records = Intake(fleet.engine, broker, client_id, topic, store, resume=alone)
 
     def await_broker(self) -> None:
-        """Wait until records are being taken, or for a moment if the broker is away."""
-        self.records.subscribed.wait(_FIRST_CONNECTION_S)
+        """Wait until messages are being taken, or for a moment if the broker is away."""
+        if self.records.subscribed.wait(_FIRST_CONNECTION_S):
+            # Unless another collector leads.
+            self._watching.wait(_FIRST_CONNECTION_S / 4)
 
     def watch_statuses(self, stopping: Event) -> None:
         """A shared subscription would get no retained status, and could reorder the others."""
@@ -49,6 +52,8 @@ class Collector:
         store = partial(store_statuses, engine, self._hooks)
         statuses = Intake(engine, self._broker, _client_id(), _EVERY.status, store)
         statuses.start()
+        if statuses.subscribed.wait(_FIRST_CONNECTION_S / 4):
+            self._watching.set()
         stopping.wait()
         statuses.stop()
 

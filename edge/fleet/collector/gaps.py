@@ -48,7 +48,7 @@ class History:
         """Runs that live beside the current one: clones that share its name, and take turns."""
         current = self._current()
         since = max(current.first_status_at or now, now - _TWIN_SILENCE_S) if current else now
-        return {r.run for r in self.runs if r is not current and (r.status_at or 0) > since}
+        return {r.run for r in self.runs if r.run != self.run and (r.status_at or 0) > since}
 
     def on_this_disk(self) -> set[str]:
         """The current run, and the one that it follows."""

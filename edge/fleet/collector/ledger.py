@@ -1,11 +1,11 @@
 """Which records the fleet holds of each run, and which it has been promised."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
 from edge.fleet import tables
 from edge.fleet.collector import bulk
@@ -30,7 +30,7 @@ class Run:
     status_at: float | None = None
 
     @classmethod
-    def of(cls, row: Row[Any]) -> "Run":
+    def of(cls, row: Sequence[Any]) -> "Run":
         _, device, site, store, run, held, *rest = row
         return cls(device, site, store, run, orjson.loads(held), *rest)
 

@@ -143,8 +143,8 @@ def sender(topic: str) -> Unit | None:
 
 def number(values: Values, name: str) -> float | None:
     """A value that is safe to sum and to draw."""
-    value = values.get(name)
-    return float(value) if type(value) in (int, float) and abs(value) < 1e15 else None  # type: ignore[arg-type]
+    value: Any = values.get(name)
+    return float(value) if type(value) in (int, float) and abs(value) < 1e15 else None
 
 
 def _read(message: Message, shape: TypeAdapter[Any]) -> tuple[str, str, dict[str, Any]]:

@@ -38,8 +38,8 @@ def sort_out(
 
 def _note(connection: Connection, event: Record) -> None:
     values, store, seq = event.data.get("values") or {}, event.data["store"], event.data["seq"]
-    names = values.get("old_site"), values.get("old_device")
-    if (old := sender(f"perch/{names[0]}/{names[1]}/")) is None or old != names:
+    names = [values.get("old_site"), values.get("old_device")]
+    if (old := sender(f"perch/{names[0]}/{names[1]}/")) is None or list(old) != names:
         return
     known = ledger.of_devices(connection, {old})
     earlier = [run for run in known if run.store == store]

@@ -1,6 +1,7 @@
 """Brings the table of gaps up to date, for the devices where something has changed."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from sqlalchemy import Connection, Engine, bindparam, select
 
@@ -13,6 +14,7 @@ from edge.fleet.tables import devices, gaps, unchecked
 from edge.fleet.unit import Unit
 
 _DEVICES_AT_ONCE = 2000
+_UNIT: dict[str, Any] = {name: bindparam(name) for name in Unit._fields}
 
 
 def reopen(engine: Engine) -> None:
@@ -42,18 +44,15 @@ def review(engine: Engine, verdicts: Mapping[Unit, Sequence[Gap]]) -> dict[Unit,
     return histories
 
 
-_UNIT = {"site": bindparam("site"), "device": bindparam("device")}
-
-
 def _load(connection: Connection, units: set[Unit]) -> dict[Unit, History]:
     names, histories = [unit.device for unit in units], {unit: History() for unit in units}
-    query = select(devices.c["site", "device", "online", "store", "run", "first_seq"])
+    query = select(*devices.c["site", "device", "online", "store", "run", "first_seq"])
     for site, device, *status in bulk.rows_with(connection, query, devices.c.device, names):
         if (site, device) in units:
             histories[Unit(site, device)] = History(*status)
     for run in ledger.of_devices(connection, units):
         histories[Unit(run.site, run.device)].runs.append(run)
-    query = select(gaps.c[("site", "device", *Gap._fields)])
+    query = select(*gaps.c[("site", "device", *Gap._fields)])
     for site, device, *gap in bulk.rows_with(connection, query, gaps.c.device, names):
         if (site, device) in units:
             histories[Unit(site, device)].gaps.append(Gap(*gap))

@@ -134,6 +134,14 @@ def test_what_a_restore_has_overwritten_is_lost_and_not_asked_for_again():
     assert (world.settle(), world.asked) == (lost, [])
 
 
+def test_a_run_that_changes_its_store_is_not_its_own_twin():
+    world = World()
+    world.start("a")
+    world.measure(5, never)
+    world.history.runs.append(Run("press", "plant", "in-memory", "a", status_at=99))
+    assert (world.settle(), world.lacking()) == ([], [])
+
+
 def test_a_twin_is_asked_only_while_it_has_the_connection():
     world = World()
     world.start("a")

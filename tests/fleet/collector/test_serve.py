@@ -22,6 +22,7 @@ def test_it_serves_with_nothing_set_up_and_stops_cleanly(tmp_path, broker, perch
 
         service.send_signal(signal.SIGTERM)
         assert service.wait() == 0
+    assert (tmp_path / "fleet.db").stat().st_mode & 0o077 == 0
     assert "Traceback" not in (tmp_path / "fleet.log").read_text()
 
 
