@@ -1,13 +1,17 @@
-"""Adding, changing and removing a camera."""
+"""Adding, changing and removing a camera, and joining several into a rig."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
+from urllib.parse import urlencode
 
+import yaml
 from fastapi import APIRouter, Request, Response
 
+from edge.cameras import rig
 from edge.cameras.protocol import CameraSettings
 from edge.cameras.registry import find_driver
+from edge.config.section import Keys
 from edge.console.drivers import DRIVERS, photo_folder, stream_url, video_device
 from edge.console.fields import changed, defaults, texts
 from edge.console.pages import Typed, find, new_name, render, save
@@ -35,23 +39,50 @@ def router(host: Host) -> APIRouter:
         save(host, {("cameras", name): {"driver": driver, **given}}, fields)
         return see_other(f"/cameras/{name}")
 
+    @routes.post("/new/rig")
+    def join(typed: Typed) -> Response:
+        cameras = host.settings.cameras
+        members = [name for name in cameras if typed.get(f"member.{name}")]
+        if len(members) < 2:
+            raise InputError("Tick two cameras or more")
+        for member in members:
+            _check_unused(host, member)
+        name = new_name(typed.get("name", ""), "camera", cameras)
+        written = yaml.load(host.settings_text, yaml.BaseLoader)["cameras"]
+        joined = {"driver": "rig", "cameras": {member: written[member] for member in members}}
+        save(host, {("cameras", name): joined, **{("cameras", each): None for each in members}})
+        return see_other(f"/cameras/{name}")
+
     @routes.post("/cameras/{name}")
-    def change(name: str, typed: Typed) -> Response:
-        camera = find("camera", name, host.settings.cameras)
+    def change(name: str, typed: Typed, band: str = "") -> Response:
+        place, camera = camera_behind(host, name, band)
         fields = find("driver", camera.driver, DRIVERS).fields
         keys = _keys(host, camera.driver, camera, typed)
-        save(host, {("cameras", name, key): value for key, value in keys.items()}, fields)
-        return see_other(f"/cameras/{name}")
+        save(host, {(*place, key): value for key, value in keys.items()}, fields)
+        return see_other(f"/cameras/{name}?{urlencode({'band': band})}")
 
     @routes.post("/cameras/{name}/remove")
     def remove(name: str) -> Response:
         find("camera", name, host.settings.cameras)
-        if users := [key for key, each in host.settings.stations.items() if each.camera == name]:
-            raise InputError(f"It is in use. First remove or change: {', '.join(users)}")
+        _check_unused(host, name)
         save(host, {("cameras", name): None})
         return see_other("/cameras")
 
     return routes
+
+
+def camera_behind(host: Host, name: str, band: str) -> tuple[Keys, CameraSettings]:
+    """Its place in device.yaml, and its settings. Of a rig, the member that gives this band."""
+    camera = find("camera", name, host.settings.cameras)
+    if not isinstance(camera, rig.Settings):
+        return ("cameras", name), camera
+    member = band if band in camera.cameras else next(iter(camera.cameras))
+    return ("cameras", name, "cameras", member), camera.cameras[member]
+
+
+def _check_unused(host: Host, name: str) -> None:
+    if users := [key for key, each in host.settings.stations.items() if each.camera == name]:
+        raise InputError(f"{name} is in use. First remove or change: {', '.join(users)}")
 
 
 def shown_of(host: Host, camera: CameraSettings) -> dict[str, str]:

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Request, Response
 
 from edge.console.aid import assess, spot_of
-from edge.console.camera_forms import shown_of
+from edge.console.camera_forms import camera_behind, shown_of
 from edge.console.drivers import DRIVERS
 from edge.console.pages import find, render
 from edge.console.viewfinder import for_screen, look_through, plays_photos
@@ -41,17 +41,17 @@ def router(host: Host) -> APIRouter:
 
     @routes.get("/cameras/{name}")
     def live_view(request: Request, name: str, band: str = "") -> Response:
-        camera = find("camera", name, host.settings.cameras)
+        place, camera = camera_behind(host, name, band)
         driver = DRIVERS.get(camera.driver)
         return render(
             request,
             "camera.html",
             name=name,
-            camera=camera,
+            member=place[3] if place[3:] else None,
             band=band,
             driver=driver,
             shown=driver and shown_of(host, camera),
-            is_still=plays_photos(camera),
+            is_still=plays_photos(host.settings.cameras[name]),
             stations={n: s for n, s in host.settings.stations.items() if s.camera == name},
         )
 

@@ -28,7 +28,7 @@ class Field:
         if self.kind == "switch":
             return "true" if value else ""
         if self.kind == "duration":
-            return _exactly(value)
+            return exactly(value)
         parts = value if self.kind == "list" else [value]
         return ", ".join(f"{part:.10g}" if isinstance(part, float) else str(part) for part in parts)
 
@@ -44,7 +44,8 @@ class Field:
         return typed.strip() or None
 
 
-def _exactly(seconds: float) -> str:
+def exactly(seconds: float) -> str:
+    """A duration as device.yaml takes it."""
     whole = (f"{seconds / size:.0f}{unit}" for unit, size in _UNITS if seconds % size == 0)
     return next(whole, f"{seconds * 1000:.10g}ms")
 

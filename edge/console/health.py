@@ -21,7 +21,7 @@ def router(host: Host) -> APIRouter:
     @routes.get("/health")
     def health(request: Request) -> Response:
         span = host.store.span()
-        with history_of(host.settings.device.data_dir, DEVICE_STATION) as history:
+        with history_of(host, DEVICE_STATION) as history:
             events = history.up_to(span.last_seq, _EVENTS)
         return render(
             request,
@@ -51,7 +51,7 @@ def router(host: Host) -> APIRouter:
         if station is not None:
             find("station", station, stations)
             if period and (newest := host.store.latest().get(station)):
-                with history_of(device.data_dir, station) as history:
+                with history_of(host, station) as history:
                     from_seq = history.first_seq(newest, find("period", period, PERIODS_S))
         titles = {name: each.title for name, each in stations.items()}
         name = "-".join(filter(None, (device.id, station)))

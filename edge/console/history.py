@@ -1,15 +1,15 @@
 """A station's past records, in a time that does not grow with the store."""
 
-import json
 import sqlite3
 from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime
-from pathlib import Path
 
-from edge.errors import PerchError
+import orjson
+
 from edge.formats.records import Values
+from edge.host import Host
 from edge.store.database import DATABASE, open_for_reading
 
 PERIODS_S = {
@@ -31,7 +31,9 @@ def unix_s(record: Values) -> float:
 
 
 class History:
-    def __init__(self, database: sqlite3.Connection, station: str) -> None:
+    """What cannot be read is left out: the pages must work when the disk does not."""
+
+    def __init__(self, database: sqlite3.Connection | None, station: str) -> None:
         self._database = database
         self._station = station
 
@@ -63,8 +65,12 @@ class History:
         return between.start + bisect_left(between, True, key=is_inside)
 
     def _records(self, query: str, *numbers: int) -> list[Values]:
-        rows = self._database.execute(query, (self._station, *numbers))
-        return [json.loads(text) for (text,) in rows]
+        with suppress(sqlite3.Error, ValueError):
+            rows = (
+                self._database.execute(query, (self._station, *numbers)) if self._database else ()
+            )
+            return [orjson.loads(text) for (text,) in rows]
+        return []
 
 
 def _is_within(record: Values, newest: Values, period_s: float) -> bool:
@@ -72,10 +78,13 @@ def _is_within(record: Values, newest: Values, period_s: float) -> bool:
 
 
 @contextmanager
-def history_of(data_dir: Path, station: str) -> Iterator[History]:
-    """On a connection of its own, so that no commit waits for it. Raises PerchError."""
-    try:
-        with closing(open_for_reading(data_dir / DATABASE)) as database:
-            yield History(database, station)
-    except (sqlite3.Error, json.JSONDecodeError) as error:
-        raise PerchError(f"the store cannot be read here ({error}); check the disk") from None
+def history_of(host: Host, station: str) -> Iterator[History]:
+    """On a connection of its own, so that no commit waits for it."""
+    with ExitStack() as opened:
+        database = None
+        # Records that are held in memory have numbers of their own.
+        if host.store.health()["durable"]:
+            with suppress(sqlite3.Error):
+                path = host.settings.device.data_dir / DATABASE
+                database = opened.enter_context(closing(open_for_reading(path)))
+        yield History(database, station)

@@ -1,5 +1,6 @@
 """How the console shows each task, and which of its keys it asks for."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,12 @@ class Kind:
     uses_scale: bool = True
     # The upper end of the followed value, where it has one.
     top: float | None = None
+
+
+def value_label(name: str) -> str:
+    """A value's name as words, without the unit at its end."""
+    words = re.sub(r"_(pct_per_h|pct|mm2?|m3|kg|h|deg)$", "", name).replace("_", " ")
+    return words if re.match(r"d\d", words) else words.capitalize()
 
 
 def _level(values: Values) -> str:

@@ -54,14 +54,14 @@ def steps_of(host: Host, standings: Sequence[Standing]) -> list[Step]:
             f"/stations/{untaught}/teach",
             bool(standings) and untaught is None,
         ),
-        Step("Name a broker", "Until then, readings stay here.", "/broker", bool(settings.mqtt)),
+        Step("Name a broker", "Send the readings on, over MQTT.", "/broker", bool(settings.mqtt)),
     ]
 
 
 def _spark(host: Host, standing: Standing) -> Markup:
     if standing.newest is None:
         return Markup()
-    with history_of(host.settings.device.data_dir, standing.name) as history:
+    with history_of(host, standing.name) as history:
         records = history.up_to(standing.newest["seq"], _SPARK_READINGS)
     readings = [record for record in records[::-1] if record["kind"] == "reading"]
     value = standing.kind.followed

@@ -8,14 +8,17 @@ from fastapi import Depends, HTTPException, Request
 
 from edge.config.section import unknown
 from edge.config.writer import Changes
-from edge.console.fields import Field
+from edge.console.fields import Field, exactly
+from edge.console.kinds import value_label
 from edge.errors import InputError
 from edge.host import Host
 from edge.web.pages import Pages
 
 Item = TypeVar("Item")
 
-render = Pages("edge.console").render
+_pages = Pages("edge.console")
+_pages.environment.filters |= {"exactly": exactly, "value_label": value_label}
+render = _pages.render
 
 
 async def _typed(request: Request) -> dict[str, str]:

@@ -21,7 +21,7 @@ from edge.host import Host
 from edge.web.server import WebServer
 from edge.web.site import Site, make_site
 
-_PARTS = (overview, cameras, camera_forms, stations, station_forms, teaching, broker, health)
+PARTS = (overview, cameras, camera_forms, stations, station_forms, teaching, broker, health)
 _LINKS = (("/", "Stations"), ("/cameras", "Cameras"), ("/broker", "Broker"), ("/health", "Health"))
 
 
@@ -68,7 +68,7 @@ def make_app(host: Host) -> FastAPI:
         static=("edge.console", "edge.web.teaching"),
     )
     app = make_site(site)
-    for part in _PARTS:
+    for part in PARTS:
         app.include_router(part.router(host))
     return app
 
@@ -82,10 +82,12 @@ def _read_hash(path: Path) -> str | None:
 
 
 def _warnings(host: Host) -> list[str]:
-    if not (problem := host.health()["settings_problem"]):
-        return []
-    return [
-        f"{host.config.name} is broken, so the last good settings are running in its place.\n"
-        f"{problem}\n"
-        "Mend the file, or keep the running settings: see Health."
-    ]
+    health, warnings = host.health(), []
+    if problem := health["settings_problem"]:
+        warnings.append(
+            f"{host.config.name} is broken, so the last good settings are running in its place.\n"
+            f"{problem}\nMend the file, or keep the running settings: see Health."
+        )
+    if not health["durable"]:
+        warnings.append("The disk takes nothing. Readings are held in memory: do not switch off.")
+    return warnings

@@ -77,8 +77,9 @@ def standing_of(host: Host, name: str) -> Standing:
     """Raises InputError."""
     station = host.station(name)
     newest = host.store.latest().get(name)
-    # An earlier station of this name may have had another task.
-    if newest and newest["task"] != station.settings.task:
+    # An earlier station of this name may have had another task, and an earlier store other seqs.
+    ours = station.settings.task, host.store.origin.store
+    if newest and (newest["task"], newest["store"]) != ours:
         newest = None
     problem = station.feed.problem or station.equipment.problem
     untaught = station.equipment.instrument.loaded is None

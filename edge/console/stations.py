@@ -7,9 +7,10 @@ from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from markupsafe import Markup
 
 from edge.console.history import PERIODS_S, history_of
+from edge.console.kinds import value_label
 from edge.console.overview import steps_of
 from edge.console.pages import find, render
-from edge.console.standing import Standing, headline, points_of, spoken, standing_of
+from edge.console.standing import Standing, headline, points_of, standing_of
 from edge.console.viewfinder import for_screen
 from edge.formats.records import Values
 from edge.host import Host
@@ -42,7 +43,7 @@ def router(host: Host) -> APIRouter:
         value = value or standing.kind.followed
         period = period or _first_period(settings.every)
         period_s, spec = find("period", period, PERIODS_S), find("value", value, plottable)
-        with history_of(host.settings.device.data_dir, name) as history:
+        with history_of(host, name) as history:
             records = history.up_to(up_to, _ROWS + 1)
             readings = history.trend(standing.newest, period_s) if standing.newest else []
         others = [standing_of(host, each) for each in host.settings.stations]
@@ -105,11 +106,11 @@ def _trend(standing: Standing, spec: ValueSpec, readings: list[Values]) -> Marku
     if all(y is None for _, y in lines["uncertain"]):
         del lines["uncertain"]
     top = standing.kind.top if spec.name == standing.kind.followed else None
-    return line_chart(spoken(spec.name), lines, unit=spec.unit or "", y_top=top)
+    return line_chart(value_label(spec.name), lines, unit=spec.unit or "", y_top=top)
 
 
 def _record(host: Host, seq: int) -> Values:
-    for _, _, text in host.store.page(seq, seq):
+    for _, _, text in host.store.volume.page(seq, seq):
         return json.loads(text)
     raise HTTPException(404, f"The store holds no record {seq}.")
 

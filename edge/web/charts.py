@@ -17,6 +17,8 @@ Axis = Literal["time", "linear", "log"]
 
 _TIME_STEPS_S = (1, 5, 15, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 12 * 3600, 86400)
 _MOST_TICKS = 5
+# So that a level just over 100 gets an axis to 120.
+_MOST_Y_STEPS = 6
 _SPARKLINE = (
     '<svg class="spark line-0" viewBox="0 0 100 100" preserveAspectRatio="none" role="img" '
     'aria-label="{title}"><path d="{path}"/></svg>'
@@ -42,7 +44,7 @@ def line_chart(
         return Markup(chart.render(title=title, unit=unit, lines=None))
     left, right = (min(xs), max(xs)) if min(xs) < max(xs) else (xs[0] - 1, xs[0] + 1)
     low, high = min(0, *ys), max(y_top or 0, *ys)
-    step = _round_step((high - low or 1) / _MOST_TICKS)
+    step = _round_step((high - low or 1) / _MOST_Y_STEPS)
     low, high = math.floor(low / step) * step, math.ceil((high or step) / step) * step
 
     def across(x: float) -> float:

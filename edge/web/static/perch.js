@@ -71,7 +71,8 @@ document.addEventListener("submit", async (event) => {
     const response = await post(button?.getAttribute("formaction") ?? form.getAttribute("action") ?? "", fields);
     location.assign(response.redirected ? response.url : location.pathname + location.search);
   } catch (error) {
-    showProblem(form, error.message);
+    // Within a part that is fetched again, it would be gone before it was read.
+    showProblem(form.closest("[data-refresh]") ? document.querySelector("main") : form, error.message);
     form.inert = false;
   }
 });
