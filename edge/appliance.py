@@ -120,6 +120,9 @@ class Appliance(Daemon):
 
             settings = recover(self.config, settings, self.store)
             self.settings_text = self._file.read()
+        if settings.fleet:
+            # Before the link is up, so that the first status and the first command find it.
+            self._build_agent()
         with self._changing:
             self.apply(settings)
             self._file.keep_as_good(self.settings_text)
@@ -161,8 +164,8 @@ class Appliance(Daemon):
             self._stop_agent()
         else:
             describe_stations(self.store, settings.stations)
-            if self._agent is None:
-                self._start_agent()
+            if before is None or before.fleet is None:
+                (self._agent or self._build_agent()).start()
         if before is None or before.mqtt != settings.mqtt:
             self._restart_renewal()
         if self.console and before and before.console != settings.console:
@@ -181,13 +184,12 @@ class Appliance(Daemon):
             self._renewal = Renewal(self.settings.device.data_dir, self.settings.device.id)
             self._renewal.start()
 
-    def _start_agent(self) -> None:
+    def _build_agent(self) -> "Agent":
         from edge.updates.agent import Agent
 
-        agent = Agent(self)
-        agent.start()
-        self._agent = agent
-        self._signed.update(agent.handlers)
+        self._agent = Agent(self)
+        self._signed.update(self._agent.handlers)
+        return self._agent
 
     def _stop_agent(self) -> None:
         self._signed.clear()

@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -25,16 +26,21 @@ class Control:
         """The caller holds the data folder's lock, so a socket that is there is a dead one."""
         self._obey = obey
         self._path = data_dir / _SOCKET
-        self._path.unlink(missing_ok=True)
         self._listener = socket.socket(socket.AF_UNIX)
-        with _address(data_dir) as address:
-            self._listener.bind(address)
-        self._path.chmod(0o600)
+        with _addresses(data_dir) as (in_folder, in_kernel):
+            try:
+                self._path.unlink(missing_ok=True)
+                self._listener.bind(in_folder)
+                self._path.chmod(0o600)
+            except OSError:
+                # A disk that takes nothing is when `perch status` is needed most.
+                self._listener.bind(in_kernel)
         self._listener.listen()
         Thread(target=self._accept, name="control", daemon=True).start()
 
     def close(self) -> None:
-        self._path.unlink(missing_ok=True)
+        with suppress(OSError):
+            self._path.unlink()
         self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
 
@@ -49,6 +55,8 @@ class Control:
         with suppress(OSError), connection, connection.makefile("rb") as lines:
             command: Values = {}
             try:
+                if _user_at(connection) not in (0, os.geteuid()):
+                    raise PerchError("only the daemon's user may give commands; use sudo")
                 command = parse_command(lines.readline(2 * MAX_RECORD_BYTES))
                 text = reply(command, self._obey(command))
             except PerchError as error:
@@ -60,11 +68,8 @@ def tell(data_dir: Path, command: Values) -> Values:
     """The running daemon's answer. Raises InputError if it refuses, or NoDaemonError."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(_TIMEOUT_S)
-        try:
-            with _address(data_dir) as address:
-                connection.connect(address)
-        except (FileNotFoundError, ConnectionRefusedError):
-            raise NoDaemonError(f"{data_dir}: no daemon runs here; start 'perch run'") from None
+        if not _connect(connection, data_dir):
+            raise NoDaemonError(f"{data_dir}: no daemon runs here; start 'perch run'")
         connection.sendall(f"{to_json({**command, 'id': 1})}\n".encode())
         with connection.makefile("rb") as lines:
             line = lines.readline()
@@ -76,11 +81,28 @@ def tell(data_dir: Path, command: Values) -> Values:
     return {key: value for key, value in answer.items() if key not in ("ok", "id")}
 
 
+def _connect(connection: socket.socket, data_dir: Path) -> bool:
+    with suppress(FileNotFoundError), _addresses(data_dir) as (in_folder, in_kernel):
+        try:
+            connection.connect(in_folder)
+        except (FileNotFoundError, ConnectionRefusedError):
+            # Anybody can take a name in the kernel.
+            owners = (0, data_dir.stat().st_uid)
+            return not connection.connect_ex(in_kernel) and _user_at(connection) in owners
+        return True
+    return False
+
+
+def _user_at(connection: socket.socket) -> int:
+    return struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[1]
+
+
 @contextmanager
-def _address(data_dir: Path) -> Iterator[str]:
+def _addresses(data_dir: Path) -> Iterator[tuple[str, str]]:
     # A socket's path holds only 107 bytes, and a data folder's can be longer.
     folder = os.open(data_dir, os.O_PATH)
     try:
-        yield f"/proc/self/fd/{folder}/{_SOCKET}"
+        stat = os.fstat(folder)
+        yield f"/proc/self/fd/{folder}/{_SOCKET}", f"\0perch-{stat.st_dev}-{stat.st_ino}"
     finally:
         os.close(folder)

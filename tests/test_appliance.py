@@ -85,7 +85,7 @@ def test_a_station_is_stalled_only_while_it_neither_waits_nor_measures(config, m
     with running(config) as appliance:
         wait_until(lambda: appliance.station("slow").health()["readings"])
         # As a disk would that never answers.
-        with appliance.store._lock:
+        with appliance.store.volume._lock:
             wait_until(lambda: appliance.stalled_stations() == ["belt"])
         wait_until(lambda: not appliance.stalled_stations())
 

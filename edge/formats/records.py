@@ -52,6 +52,8 @@ class Origin:
     site: str
     store: str
     run: str
+    # False for a store in memory.
+    durable: bool = True
 
 
 def numbered(entry: Reading | Event, origin: Origin, seq: int, photo: str | None) -> Values:
@@ -66,6 +68,8 @@ def numbered(entry: Reading | Event, origin: Origin, seq: int, photo: str | None
         **time_fields(entry.moment),
         "station": entry.station,
     }
+    if not origin.durable:
+        record["durable"] = False
     if isinstance(entry, Reading):
         record |= {
             "kind": "reading",

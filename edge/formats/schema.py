@@ -29,6 +29,7 @@ class _Record(BaseModel):
     station: str = Field(description="`device` for the device's own events.")
     values: dict[str, Any] = Field(description="A number that is not finite is null.")
     photo: str | None = Field(description="The evidence, as a path in the device's data folder.")
+    durable: bool = Field(True, description="False if it was made while the disk took nothing.")
     omitted: list[str] = Field([], description="Values left out to keep the record under 64 KB.")
 
 

@@ -3,6 +3,7 @@
 import logging
 import shutil
 import sqlite3
+import subprocess
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -15,7 +16,29 @@ from edge.store.pages import is_damage, walk
 
 Result = TypeVar("Result")
 
+_MOST_KEPT = 3
+
 log = logging.getLogger(__name__)
+
+
+def keep_damaged(data_dir: Path, put: Callable[[Path, Path], object]) -> Path:
+    """Put the database's files in a new folder, and drop all but the newest few of those."""
+    folder = data_dir / "damaged"
+    numbers = sorted(int(path.name) for path in folder.glob("*") if path.name.isdecimal())
+    for number in numbers[: 1 - _MOST_KEPT]:
+        shutil.rmtree(folder / str(number))
+    kept = folder / str(max(numbers, default=0) + 1)
+    kept.mkdir(parents=True)
+    # The database goes first: without its log it would open, and lack its newest records.
+    for file in sorted(data_dir.glob(f"{DATABASE}*")):
+        put(file, kept / file.name)
+    return kept
+
+
+def copy_file(file: Path, copy: Path) -> None:
+    # Closing the file in this process would release the locks that SQLite holds on it.
+    if subprocess.run(["cp", "--", file, copy], capture_output=True, check=False).returncode:
+        raise OSError(f"{file.name} cannot be copied")
 
 
 class Damage:
@@ -43,8 +66,8 @@ class Damage:
         try:
             return action()
         except sqlite3.DatabaseError as error:
-            # The copy needs its room twice: it comes back through the write-ahead log.
-            needed = 2 * (self._data_dir / DATABASE).stat().st_size
+            # Room for the damaged file, for the copy, and for that in the write-ahead log.
+            needed = 3 * (self._data_dir / DATABASE).stat().st_size
             if not is_damage(error) or shutil.disk_usage(self._data_dir).free < needed:
                 raise
         self._rebuild()
@@ -61,7 +84,11 @@ class Damage:
                 copy.execute("PRAGMA journal_mode = MEMORY")
                 with transaction(copy):
                     self._copy_to(copy)
+                kept = keep_damaged(self._data_dir, copy_file)
                 copy.backup(self._database)
+                saved = scalar(copy, "SELECT count(*) FROM records")
+            values = {"kept": str(kept.relative_to(self._data_dir)), "saved": saved}
+            self._events.append(Event(DEVICE_STATION, clock.now(), "database_damaged", values))
         except OSError as error:
             raise sqlite3.OperationalError(f"damaged, and cannot be rebuilt: {error}") from None
         finally:

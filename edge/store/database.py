@@ -1,11 +1,14 @@
 """Opens the SQLite file, and brings an older one up to date."""
 
+import json
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from edge.errors import PerchError
+from edge.formats.records import Values
 
 DATABASE = "perch.db"
 
@@ -38,8 +41,11 @@ MIGRATIONS = [
 
 
 def open_for_reading(path: Path) -> sqlite3.Connection:
+    # SQLite makes a log even to read, and on a read-only disk with none there is none to miss.
+    is_frozen = is_read_only(path.parent) and not path.with_name(f"{path.name}-wal").exists()
+    mode = "immutable=1" if is_frozen else "mode=ro"
     # A web server takes each piece of a download on whichever thread is free.
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, check_same_thread=False)
+    return sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True, check_same_thread=False)
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
@@ -48,6 +54,22 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     if path.exists():
         with closing(open_for_reading(path)) as reader:
             version = known_version(reader, path)
+    return _up_to_date(path, version)
+
+
+def open_in_memory() -> sqlite3.Connection:
+    return _up_to_date(":memory:", 0)
+
+
+def is_read_only(folder: Path) -> bool:
+    return bool(os.statvfs(folder).f_flag & os.ST_RDONLY)
+
+
+def as_json(state: Values) -> str:
+    return json.dumps(dict(state), default=lambda array: array.tolist())
+
+
+def _up_to_date(path: Path | str, version: int) -> sqlite3.Connection:
     database = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
     try:
         if version == 0:

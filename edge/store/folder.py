@@ -1,14 +1,14 @@
 """Takes the data folder for one daemon, and says in a user's words why that failed."""
 
+import errno
 import fcntl
 import os
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from edge.errors import PerchError
-from edge.store.database import DATABASE
+from edge.store.database import is_read_only
 
 
 def make_folder(data_dir: Path) -> None:
@@ -18,9 +18,13 @@ def make_folder(data_dir: Path) -> None:
 
 @contextmanager
 def taken(data_dir: Path) -> Iterator[None]:
-    make_folder(data_dir)
-    # The kernel holds this lock, so it ends with the process, and there is no file to delete.
-    folder = os.open(data_dir, os.O_DIRECTORY)
+    with explaining_failure(data_dir):
+        make_folder(data_dir)
+        # A disk that has turned read-only is a fault to outlast; a wrong owner is one to mend.
+        if not (os.access(data_dir, os.W_OK) or is_read_only(data_dir)):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        # The kernel holds this lock, so it ends with the process, and there is no file to delete.
+        folder = os.open(data_dir, os.O_DIRECTORY)
     try:
         try:
             fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -42,9 +46,4 @@ def explaining_failure(data_dir: Path) -> Iterator[None]:
         raise PerchError(
             f"{data_dir}: cannot be the data folder ({error.strerror}); "
             "set device.data_dir to a folder that this user can write"
-        ) from None
-    except sqlite3.Error as error:
-        raise PerchError(
-            f"{data_dir / DATABASE}: cannot be opened ({error}); check the disk's room and the "
-            f"file's owner, or if it is damaged move {DATABASE}* aside to start a new store"
         ) from None

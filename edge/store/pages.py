@@ -10,11 +10,17 @@ Row = tuple[int, str, str]
 _PAGE_ROWS = 200
 # SQLite has no checksums, so damage inside a long record shows only in its text.
 _SELECT = "SELECT seq, station, CASE WHEN json_valid(json) THEN json END FROM records WHERE seq"
+_SIGNS_OF_DAMAGE = (
+    "malformed",
+    "Could not decode",
+    "not a database",
+    "unsupported file format",
+)
 
 
 def is_damage(error: Exception) -> bool:
     # Python 3.10 gives no error code. A busy or full disk is no reason to give up on a record.
-    return any(sign in str(error) for sign in ("is malformed", "Could not decode"))
+    return any(sign in str(error) for sign in _SIGNS_OF_DAMAGE)
 
 
 def walk(database: sqlite3.Connection, first: int, last: int) -> Iterator[list[Row] | range]:

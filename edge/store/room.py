@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge.clock import Moment
-from edge.formats.records import Values
 from edge.store.damage import Damage
 from edge.store.database import scalar
 from edge.store.photos import Photos
@@ -57,11 +56,7 @@ class Room:
         self._damage = damage
         self._settings = settings
         self._page_bytes = scalar(database, "PRAGMA page_size")
-        self._short = False
-
-    def disk(self) -> Values:
-        total, _, free = shutil.disk_usage(self._data_dir)
-        return {"free_bytes": free, "total_bytes": total, "short": self._short}
+        self.is_short = False
 
     def takes_photo(self, size: int) -> bool:
         """Whether the photo would fit, if need be in place of all the older ones."""
@@ -82,7 +77,7 @@ class Room:
         photos.expire(now, settings.keep_photos)
         photos.shrink_to(min(settings.photo_quota - photo_bytes, photos.size + self._spare_bytes()))
         self._note_shortage()
-        if self._short or self._pages() * self._page_bytes > settings.record_quota:
+        if self.is_short or self._pages() * self._page_bytes > settings.record_quota:
             self._drop_sent(sent_seq - _NEWEST_SPARED)
 
     def _drop_sent(self, up_to_seq: int) -> None:
@@ -91,8 +86,8 @@ class Room:
             self._database.executescript("PRAGMA incremental_vacuum(2000); PRAGMA wal_checkpoint")
 
     def _note_shortage(self) -> None:
-        was_short, self._short = self._short, not self._photos.size and self._spare_bytes() < 0
-        if self._short and not was_short:
+        was_short, self.is_short = self.is_short, not self._photos.size and self._spare_bytes() < 0
+        if self.is_short and not was_short:
             log.warning(
                 "%s has less room than storage.keep_free, so no photos are kept", self._data_dir
             )

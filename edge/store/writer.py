@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from dataclasses import astuple, replace
 from edge import clock
 from edge.formats.records import DEVICE_STATION, Event, Origin, Reading, Values, numbered, to_json
 from edge.store.clock_steps import follow_clock
-from edge.store.database import scalar, transaction
+from edge.store.database import as_json, scalar, transaction
 from edge.store.photos import Draft, Photos
 from edge.store.room import Room
 from edge.store.span import Span
@@ -20,23 +19,26 @@ log = logging.getLogger(__name__)
 
 
 class Writer:
-    """The caller holds the store's lock."""
+    """The caller holds the volume's lock. A volume in memory has no photos, and no room to make."""
 
     def __init__(
-        self, database: sqlite3.Connection, photos: Photos, room: Room, device: str, site: str
+        self, database: sqlite3.Connection, photos: Photos | None, room: Room | None, origin: Origin
     ) -> None:
         self._database = database
         self._photos = photos
         self._room = room
-        query = "SELECT id, last_seq, sent_seq, moment FROM store"
-        store, self.last_seq, self._sent_seq, moment = database.execute(query).fetchone()
+        query = "SELECT last_seq, sent_seq, moment FROM store"
+        self.last_seq, self._sent_seq, moment = database.execute(query).fetchone()
         self._moment = clock.Moment(*json.loads(moment)) if moment else None
-        self.origin = Origin(device, site, store, run=os.urandom(4).hex())
-        self.not_stored = 0
+        self._first_seq = 1
+        self.origin = origin
 
     def span(self) -> Span:
-        first_seq = scalar(self._database, "SELECT min(seq) FROM records")
-        return Span(first_seq or self.last_seq + 1, self._sent_seq, self.last_seq)
+        # A failing disk must not keep the status from going out.
+        with suppress(sqlite3.Error):
+            first_seq = scalar(self._database, "SELECT min(seq) FROM records")
+            self._first_seq = first_seq or self.last_seq + 1
+        return Span(self._first_seq, self._sent_seq, self.last_seq)
 
     def mark_sent(self, seq: int) -> None:
         self._sent_seq = seq
@@ -56,22 +58,21 @@ class Writer:
         # Photos age by the clock as it was, until the commit below has shifted them.
         step_s = sum(step.values["step_s"] for step in steps)
         before = replace(now, unix_s=now.unix_s - step_s, synced=now.synced and not steps)
-        self._room.make(before, draft.size if draft else 0, self._sent_seq)
-        own = list(steps)
-        if self.not_stored:
-            own.append(Event(DEVICE_STATION, now, "records_not_stored", {"count": self.not_stored}))
+        if self._room:
+            self._room.make(before, draft.size if draft else 0, self._sent_seq)
 
         def attempt(drop_to_seq: int) -> list[Values]:
             # One transaction: nothing is dropped unless the new records then fit.
             with transaction(self._database):
                 dropped = self._drop(drop_to_seq, now)
-                for step in steps:
-                    self._photos.shift(step.moment.boot, step.values["step_s"])
-                records = self._insert(entries, own + dropped, draft, now)
+                if self._photos:
+                    for step in steps:
+                        self._photos.shift(step.moment.boot, step.values["step_s"])
+                records = self._insert(entries, steps + dropped, draft, now)
                 if state:
-                    text = json.dumps(dict(state[1]), default=lambda array: array.tolist())
-                    self._database.execute("REPLACE INTO states VALUES (?, ?)", (state[0], text))
-            self._moment, self.not_stored = now, 0
+                    row = (state[0], as_json(state[1]))
+                    self._database.execute("REPLACE INTO states VALUES (?, ?)", row)
+            self._moment = now
             self.last_seq += len(records)
             return records
 
@@ -114,7 +115,7 @@ class Writer:
             if isinstance(entry, Reading):
                 self._database.execute("REPLACE INTO latest VALUES (?, ?)", (entry.station, seq))
             records.append(record)
-        if draft:
+        if self._photos and draft:
             self._photos.enlist(draft)
         self._database.execute(
             "UPDATE store SET last_seq = last_seq + ?, site = ?, device = ?, moment = ?",

@@ -7,8 +7,9 @@ from collections import deque
 from edge.formats.topics import Topics
 from edge.mqtt.backoff import Backoff
 from edge.mqtt.connection import Ack, Connection
+from edge.store.former import Former
 from edge.store.pages import Row
-from edge.store.store import Store
+from edge.store.volume import Volume
 
 _NO_END = 2**63 - 1
 
@@ -20,12 +21,12 @@ class Outbox:
     """
 
     def __init__(
-        self, store: Store, topics: Topics, acked_seq: int, last_seq: int = _NO_END
+        self, store: Volume | Former, topics: Topics, acked_seq: int, last_seq: int = _NO_END
     ) -> None:
         self.acked_seq = acked_seq
         self.published_seq = acked_seq
         self.refusal: str | None = None
-        self._store = store
+        self.store = store
         self._topics = topics
         self._last_seq = last_seq
         self._page: deque[Row] = deque()
@@ -39,8 +40,12 @@ class Outbox:
         if self.refusal and self._in_flight:
             return math.inf
         if not self._page:
-            self._page.extend(self._store.page(self.published_seq + 1, self._last_seq))
+            self._page.extend(self.store.page(self.published_seq + 1, self._last_seq))
         return self._retry_at if self._page else math.inf
+
+    def save_acks(self) -> None:
+        if self.acked_seq > self.store.span().sent_seq:
+            self.store.mark_sent(self.acked_seq)
 
     def is_empty(self) -> bool:
         return not self._in_flight and self.due_at() == math.inf

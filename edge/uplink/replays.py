@@ -3,13 +3,15 @@
 import json
 import math
 from collections import deque
+from collections.abc import Iterable
 
 from edge.errors import PerchError
 from edge.formats.commands import Replay
 from edge.formats.records import Values
 from edge.formats.topics import Topics
 from edge.mqtt.connection import Ack, Connection
-from edge.store.store import Store
+from edge.store.former import Former
+from edge.store.volume import Volume
 from edge.uplink.outbox import Outbox
 
 _MAX_WAITING = 1000
@@ -20,33 +22,33 @@ _MAX_CHECKED = 100_000
 class Replays:
     """They end with their connection: a consumer asks again for what it still misses."""
 
-    def __init__(self, store: Store, topics: Topics, backlog: Outbox) -> None:
-        self._store = store
+    def __init__(self, run: str, topics: Topics, backlogs: Iterable[Outbox]) -> None:
+        self._run = run
         self._topics = topics
-        self._backlog = backlog
+        self._backlogs = {backlog.store.id: backlog for backlog in backlogs}
         self._waiting: deque[Outbox] = deque()
 
     def add(self, command: Values) -> Values:
         asked = Replay.parse(command)
-        store, span = self._store.origin.store, self._store.span()
-        if command.get("run") not in (None, self._store.origin.run):
+        if command.get("run") not in (None, self._run):
             raise PerchError("this device is in another run")
-        if asked.store != store:
+        if (backlog := self._backlogs.get(asked.store)) is None:
             gone = [[asked.from_seq, asked.to_seq]]
             return {"ok": False, "error": "this device has another store", "gone": gone}
         if len(self._waiting) >= _MAX_WAITING:
             raise PerchError("too many replays are waiting; ask again later")
+        store, span = backlog.store, backlog.store.span()
         first, last = max(asked.from_seq, span.first_seq), min(asked.to_seq, span.last_seq)
         # The rest of the range is in the backlog, and comes in its turn.
-        again = min(last, self._backlog.published_seq)
+        again = min(last, backlog.published_seq)
         if first <= again:
-            self._waiting.append(Outbox(self._store, self._topics, first - 1, again))
+            self._waiting.append(Outbox(store, self._topics, first - 1, again))
         gone = [[asked.from_seq, min(asked.to_seq, first - 1)]] if asked.from_seq < first else []
-        holes = self._holes(first, min(last, first + _MAX_CHECKED - 1))
+        holes = _holes(store, first, min(last, first + _MAX_CHECKED - 1))
         count = max(0, last - first + 1) - sum(end - start + 1 for start, end in holes)
         gone += holes
-        answer = {"store": store, "count": count, "gone": gone, "last_seq": span.last_seq}
-        return {**answer, "last_run": self._run_of(last) if first <= last else None}
+        answer = {"store": store.id, "count": count, "gone": gone, "last_seq": span.last_seq}
+        return {**answer, "last_run": _run_of(store, last) if first <= last else None}
 
     def due_at(self) -> float:
         while self._waiting and self._waiting[0].is_empty():
@@ -60,16 +62,18 @@ class Replays:
         if self._waiting:
             self._waiting[0].settle(ack)
 
-    def _run_of(self, seq: int) -> str | None:
-        rows = self._store.page(seq, seq)
-        return json.loads(rows[0][2])["run"] if rows else None
 
-    def _holes(self, first: int, last: int) -> list[list[int]]:
-        """The ranges that damage has taken."""
-        holes = []
-        while rows := self._store.page(first, last):
-            for seq, _, _ in rows:
-                if seq > first:
-                    holes.append([first, seq - 1])
-                first = seq + 1
-        return [*holes, [first, last]] if first <= last else holes
+def _run_of(store: Volume | Former, seq: int) -> str | None:
+    rows = store.page(seq, seq)
+    return json.loads(rows[0][2])["run"] if rows else None
+
+
+def _holes(store: Volume | Former, first: int, last: int) -> list[list[int]]:
+    """The ranges that damage has taken."""
+    holes = []
+    while rows := store.page(first, last):
+        for seq, _, _ in rows:
+            if seq > first:
+                holes.append([first, seq - 1])
+            first = seq + 1
+    return [*holes, [first, last]] if first <= last else holes

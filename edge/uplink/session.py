@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 
 from edge import clock
@@ -40,19 +41,28 @@ class Session:
         self._commands = commands
         self._health = health
         self._topics = Topics(store.origin.site, store.origin.device)
-        span = store.span()
-        self._backlog = Outbox(store, self._topics, span.sent_seq)
-        self._replays = Replays(store, self._topics, self._backlog)
+        self._volume = volume = store.volume
+        span = volume.span()
+        self._backlog = Outbox(volume, self._topics, span.sent_seq)
+        self._formers = [Outbox(one, self._topics, one.span().sent_seq) for one in store.formers]
+        self._replays = Replays(volume.origin.run, self._topics, [*self._formers, self._backlog])
         self._latest = Latest(settings, store, self._topics, valid_for_s)
-        self._turns: list[Outbox | Replays] = [self._backlog, self._replays]
+        self._turns: deque[Outbox | Replays] = deque([self._backlog, *self._formers, self._replays])
         self._caught_up_seq = span.last_seq if span.last_seq > span.sent_seq else math.inf
-        self._refused: dict[str, str] = {}
+        self.refused: dict[str, str] = {}
         self._status_at = self._allowed_at = self._publish_at = 0.0
         self._save_at = math.inf
         connection.subscribe(self._topics.commands)
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether records now go to another volume, in memory or on the disk."""
+        return self._store.volume is not self._volume
+
     def settled_seq(self) -> float:
-        """Nothing is left to publish of the records up to this seq."""
+        """Nothing is left to publish of the records up to this seq, or of any former store."""
+        if not all(former.is_empty() for former in self._formers):
+            return -1
         return min(self._backlog.acked_seq, self._latest.settled_seq())
 
     def step(self) -> list[Ack | Message]:
@@ -65,6 +75,7 @@ class Session:
             elif news.topic == self._topics.commands:
                 self._commands.take(news, self._replays.add)
         self._publish_at = self._publish_due()
+        self._store.report()
         if time.monotonic() >= self._save_at:
             self.save_acks()
         return all_news
@@ -73,8 +84,8 @@ class Session:
         self._status_at = self._publish_at = 0.0
 
     def save_acks(self) -> None:
-        if self._backlog.acked_seq > self._store.span().sent_seq:
-            self._store.mark_sent(self._backlog.acked_seq)
+        for outbox in (self._backlog, *self._formers) if not self.is_outdated else ():
+            outbox.save_acks()
         self._save_at = math.inf
 
     def say_farewell(self) -> None:
@@ -117,7 +128,7 @@ class Session:
             return now
         soonest = self._status_at
         # The backlog and replays take turns, so that neither starves the other.
-        self._turns.reverse()
+        self._turns.rotate()
         lanes: list[Latest | Outbox | Replays] = [self._latest, *self._turns]
         for lane in lanes:
             if (due_at := lane.due_at()) <= now:
@@ -127,21 +138,21 @@ class Session:
         return soonest
 
     def _settle(self, ack: Ack) -> None:
-        self._backlog.settle(ack)
-        self._replays.settle(ack)
+        for lane in self._turns:
+            lane.settle(ack)
         self._save_at = min(self._save_at, time.monotonic() + _SAVE_ACKS_AFTER_S)
         if self._backlog.acked_seq >= self._caught_up_seq:
             # Consumers can now see what they miss, and need not wait for the heartbeat.
             self._caught_up_seq, self._status_at = math.inf, 0
         if not ack.refusal:
-            self._refused.pop(ack.topic, None)
-        elif ack.topic not in self._refused:
+            self.refused.pop(ack.topic, None)
+        elif ack.topic not in self.refused:
             log.warning("The broker refuses %s (%s); check its ACL", ack.topic, ack.refusal)
-            self._refused[ack.topic] = ack.refusal
+            self.refused[ack.topic] = ack.refusal
             self._status_at = 0
 
     def _publish_status(self, *, online: bool) -> int:
-        origin = self._store.origin
+        origin = self._volume.origin
         status = {
             "schema": SCHEMA_VERSION,
             "online": online,
@@ -150,9 +161,9 @@ class Session:
             "store": origin.store,
             "run": origin.run,
             **time_fields(clock.now()),
-            **self._store.span()._replace(sent_seq=self._backlog.acked_seq)._asdict(),
+            **self._volume.span()._replace(sent_seq=self._backlog.acked_seq)._asdict(),
             "heartbeat_s": self._settings.heartbeat,
-            "refused": self._refused,
+            "refused": self.refused,
         }
         try:
             text = to_json({**self._health(), **status})

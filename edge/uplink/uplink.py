@@ -46,8 +46,9 @@ class Uplink:
         self._status_wanted = threading.Event()
         self._echoing = threading.Lock()
         self._echo: Echo | None = None
+        self._refused: dict[str, str] = {}
         self._progress = threading.Condition()
-        self._settled_seq: float = store.span().sent_seq
+        self._settled_seq: float = -1 if store.formers else store.span().sent_seq
 
     def start(self) -> None:
         self._store.subscribe(self._on_commit)
@@ -62,7 +63,8 @@ class Uplink:
             return self._progress.wait_for(lambda: self._settled_seq >= last_seq, timeout_s)
 
     def health(self) -> Values:
-        return {"connected": self._link.connected, "problem": self._link.problem}
+        refused = {"refused": dict(self._refused)} if self._refused else {}
+        return {"connected": self._link.connected, "problem": self._link.problem, **refused}
 
     def round_trip(self) -> Echo:
         """On the daemon's own connection, which a second login with its certificate would end."""
@@ -85,25 +87,31 @@ class Uplink:
         self._link.bell.ring()
 
     def _serve(self, connection: Connection) -> None:
-        session = Session(
-            connection, self._settings, self._store, self._commands, self._health, self._valid_for_s
-        )
-        try:
-            while not self._link.stopping:
-                if self._status_wanted.is_set():
-                    self._status_wanted.clear()
-                    session.hurry_status()
-                news = session.step()
-                if (echo := self._echo) and not echo.ended.is_set():
-                    echo.step(connection, news)
-                self._note_progress(session)
-            session.say_farewell()
-        finally:
-            session.save_acks()
+        parts = (self._settings, self._store, self._commands, self._health, self._valid_for_s)
+        while not self._link.stopping:
+            session = Session(connection, *parts)
+            self._refused = session.refused
+            try:
+                self._run(session, connection)
+            finally:
+                session.save_acks()
+
+    def _run(self, session: Session, connection: Connection) -> None:
+        while not self._link.stopping:
+            if session.is_outdated:
+                return
+            if self._status_wanted.is_set():
+                self._status_wanted.clear()
+                session.hurry_status()
+            news = session.step()
+            if (echo := self._echo) and not echo.ended.is_set():
+                echo.step(connection, news)
+            self._note_progress(session)
+        session.say_farewell()
 
     def _note_progress(self, session: Session) -> None:
         settled_seq = session.settled_seq()
         with self._progress:
-            if settled_seq > self._settled_seq:
+            if settled_seq != self._settled_seq:
                 self._settled_seq = settled_seq
                 self._progress.notify_all()

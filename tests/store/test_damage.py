@@ -24,8 +24,9 @@ def named_as_lost(records):
 
 def drain(store):
     seq = 0
-    while rows := store.page(seq + 1, 2**62):
+    while rows := store.volume.page(seq + 1, 2**62):
         seq = rows[-1][0]
+    store.report()
 
 
 def test_records_prints_all_but_the_damaged_page_and_names_that(perch, folder):
@@ -71,7 +72,7 @@ def test_the_quota_gets_past_a_damaged_page_and_leaves_a_sound_file(folder, monk
     monkeypatch.setattr(room, "_NEWEST_SPARED", 100)
     zero_page(folder, '"seq":100,')
     with open_store(folder, record_quota="1kb") as store:
-        store.mark_sent(600)
+        store.volume.mark_sent(600)
         store.commit([reading()])
         assert (store.span().first_seq, store.state("bin")) == (501, {"n": 1})
     with closing(sqlite3.connect(folder / "perch.db")) as database:

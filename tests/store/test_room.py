@@ -95,7 +95,7 @@ def test_the_record_quota_drops_only_sent_records_and_shrinks_the_file(tmp_path,
         store.commit([reading()] * 1000)
         store.commit([reading()])
         assert store.span().first_seq == 1
-        store.mark_sent(900)
+        store.volume.mark_sent(900)
         store.commit([reading()])
         assert store.span() == (801, 900, 1002)
     assert (tmp_path / "perch.db").stat().st_size < 150_000
@@ -104,7 +104,7 @@ def test_the_record_quota_drops_only_sent_records_and_shrinks_the_file(tmp_path,
 def test_a_disk_that_is_only_short_costs_photos_and_no_recent_record(tmp_path, leave_free):
     with open_store(tmp_path) as store:
         records = [with_photo(store, 1)]
-        store.mark_sent(1)
+        store.volume.mark_sent(1)
         leave_free(100_000_000)
         records += [with_photo(store, 2), with_photo(store, 3)]
     assert kept(tmp_path, records) == [False, False, False]
@@ -114,7 +114,7 @@ def test_a_disk_that_is_only_short_costs_photos_and_no_recent_record(tmp_path, l
 def test_a_full_disk_drops_sent_records_then_unsent_ones_and_says_which(tmp_path, leave_free):
     with open_store(tmp_path) as store:
         store.commit([reading()] * 400)
-        store.mark_sent(150)
+        store.volume.mark_sent(150)
         leave_free(0)
         firsts = []
         while store.span().last_seq < 1200:

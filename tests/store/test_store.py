@@ -42,21 +42,6 @@ def test_threads_share_one_unbroken_sequence(tmp_path):
     assert sorted(seqs(made)) == seqs(stored(tmp_path)) == list(range(1, 61))
 
 
-def test_a_failed_commit_leaves_nothing_and_the_next_reports_it(tmp_path):
-    with open_store(tmp_path) as store:
-        run_sql(
-            tmp_path,
-            "CREATE TRIGGER fault BEFORE INSERT ON states BEGIN SELECT RAISE(FAIL, 'io'); END",
-        )
-        with pytest.raises(PerchError, match="could not be stored"):
-            store.commit([reading()], state=("bin", {"n": 1}), photo=b"jpeg")
-        assert (stored(tmp_path), list(tmp_path.rglob("*.jpg"))) == ([], [])
-        store.commit([reading()])
-    _, report = stored(tmp_path)
-    assert (report["seq"], report["event"]) == (2, "records_not_stored")
-    assert report["values"] == {"count": 1}
-
-
 def test_subscribers_hear_of_what_is_committed_even_if_one_fails(tmp_path):
     heard = []
     with open_store(tmp_path) as store:
@@ -119,9 +104,10 @@ def test_an_older_database_is_migrated_whole_or_not_at_all(tmp_path, monkeypatch
     with open_store(tmp_path) as store:
         made = store.commit([reading()], state=("bin", {"n": 1}))
     released, step = database.MIGRATIONS, "ALTER TABLE records ADD COLUMN note TEXT"
-    monkeypatch.setattr(database, "MIGRATIONS", [*released, f"{step}; SELECT broken"])
-    with pytest.raises(PerchError, match="broken"):
-        open_store(tmp_path)
+    failing = f"{step}; INSERT INTO records SELECT * FROM records"
+    monkeypatch.setattr(database, "MIGRATIONS", [*released, failing])
+    with open_store(tmp_path) as store:
+        assert not store.origin.durable
     monkeypatch.setattr(database, "MIGRATIONS", [*released, step])
     for _ in range(2):
         with open_store(tmp_path) as store:
@@ -142,17 +128,12 @@ def test_a_database_of_the_first_release_opens_whole(tmp_path, request):
 
 
 @pytest.mark.parametrize("use", [open_store, stored])
-@pytest.mark.parametrize("kind", ["newer", "foreign"])
-def test_a_newer_or_foreign_file_is_refused_untouched(tmp_path, use, kind):
-    file = tmp_path / "perch.db"
-    if kind == "newer":
-        run_sql(tmp_path, "PRAGMA journal_mode = WAL; PRAGMA user_version = 99")
-    else:
-        file.write_text("not a database, but long enough to be taken for one" * 9)
-    before = file.read_bytes()
-    with pytest.raises(PerchError, match="upgrade Perch" if kind == "newer" else "not a database"):
+def test_a_newer_file_is_refused_untouched(tmp_path, use):
+    run_sql(tmp_path, "PRAGMA journal_mode = WAL; PRAGMA user_version = 99")
+    before = (tmp_path / "perch.db").read_bytes()
+    with pytest.raises(PerchError, match="upgrade Perch"):
         use(tmp_path)
-    assert file.read_bytes() == before
+    assert (tmp_path / "perch.db").read_bytes() == before
 
 
 def test_a_file_in_place_of_the_folder_names_the_key(tmp_path):

@@ -49,7 +49,7 @@ def test_a_damaged_page_is_skipped_and_named(
 ):
     with open_store(tmp_path / "damaged") as store:
         store.commit([reading()] * 600)
-        store.mark_sent(sent_seq)
+        store.volume.mark_sent(sent_seq)
     zero_page(tmp_path / "damaged", '"seq":100,')
     with open_store(tmp_path / "damaged") as store:
         uplink = start_uplink(broker.url, store=store)
@@ -70,7 +70,7 @@ def test_replay_names_what_is_gone(tmp_path, broker, subscriber, start_uplink, a
     monkeypatch.setattr(room, "_NEWEST_SPARED", 2)
     with open_store(tmp_path / "small", record_quota="1kb") as store:
         store.commit([reading()] * 10)
-        store.mark_sent(10)
+        store.volume.mark_sent(10)
         store.commit([reading()])
         uplink = start_uplink(broker.url, store=store)
         assert uplink.drain(DEADLINE_S)

@@ -87,7 +87,7 @@ def test_a_refused_record_is_never_marked_sent(tmp_path, store, start_uplink, ca
 
 def test_an_acknowledgement_out_of_order_skips_no_record(store):
     store.commit([reading()] * 3)
-    outbox, tickets = Outbox(store, Topics("plant", "press"), 0), iter([7, 8, 9])
+    outbox, tickets = Outbox(store.volume, Topics("plant", "press"), 0), iter([7, 8, 9])
     while outbox.due_at() == 0:
         outbox.publish_next(SimpleNamespace(publish=lambda *_: next(tickets)))
     progress = []
