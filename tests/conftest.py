@@ -45,3 +45,12 @@ def size_model(perch, sieved_photos, tmp_path_factory):
     result = perch("train", "size", sieved_photos, "--out", path, "--method", "watershed")
     assert result.returncode == 0, result.stderr
     return path
+
+
+@pytest.fixture(scope="session")
+def stock(tmp_path_factory):
+    """Fill models, good and bad, and photos of their bin."""
+    from tests.rigs.updates import make_stock
+
+    make_stock(folder := tmp_path_factory.mktemp("stock"))
+    return folder
