@@ -81,7 +81,7 @@ def _exposition(samples: list[Sample]) -> str:
 def _of_fleet(connection: Connection, fleet: Fleet, ranked: list[units.Ranked]) -> Iterator[Sample]:
     yield "perch_fleet_info", f'version="{__version__}"', 1
     yield "perch_fleet_broker_connected", "", int(fleet.problem() is None)
-    totals = dict(connection.execute(select(tables.counters)).tuples().all())
+    totals = dict(connection.execute(select(tables.counters)).all())
     for name in _FAMILIES:
         if name.endswith("_total"):
             yield name, "", totals.get(name.removeprefix("perch_fleet_").removesuffix("_total"), 0)

@@ -55,7 +55,7 @@ def note_contexts(connection: Connection, records: Iterable[Record]) -> None:
         for record in records
         for pair in pairs_of(record.data)
     ]
-    names = spans.c.keys()
+    names = [str(column.name) for column in spans.c]
     known = bulk.rows_with(connection, select(spans), spans.c.key, (key for key, *_ in found))
     rows = {row[0]: dict(zip(names, row, strict=True)) for row in known}
     for key, pair, record in found:

@@ -60,7 +60,7 @@ def add_lists(routes: APIRouter, fleet: Fleet) -> None:
                 ),
                 "alarmed": stations.page_of(connection, now, alarmed, (), _ON_OVERVIEW),
                 "alarm_count": connection.scalar(alarmed.with_only_columns(func.count())),
-                "totals": dict(connection.execute(select(tables.counters)).tuples().all()),
+                "totals": dict(connection.execute(select(tables.counters)).all()),
             }
         counts = {
             "unit_count": len(ranked),

@@ -1,5 +1,6 @@
 """A station's page: its newest reading, its trends, and what has happened."""
 
+from datetime import datetime, timezone
 from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
@@ -11,7 +12,7 @@ from edge.config.section import Name
 from edge.fleet.api import stations, units
 from edge.fleet.api.contexts import newest_spans
 from edge.fleet.api.descriptions import described, specs_of
-from edge.fleet.api.parameters import Instant, Pairs, Parameters
+from edge.fleet.api.parameters import Pairs, Parameters
 from edge.fleet.api.times import iso
 from edge.fleet.backups.succession import lineage
 from edge.fleet.context import Fleet
@@ -35,8 +36,14 @@ _MISSED_SAMPLES = 3
 
 class View(Parameters):
     period: Literal["1h", "24h", "7d", "30d", "all"] | None = None
-    until: Instant | None = None
+    until: datetime | None = None
     context: Pairs
+
+    @property
+    def until_s(self) -> float | None:
+        """The form's field has no zone, and is labelled UTC."""
+        until = self.until
+        return until.replace(tzinfo=until.tzinfo or timezone.utc).timestamp() if until else None
 
 
 def add_station_page(routes: APIRouter, fleet: Fleet) -> None:
@@ -45,41 +52,46 @@ def add_station_page(routes: APIRouter, fleet: Fleet) -> None:
         request: Request, site: Name, device: Name, station: Name, view: Annotated[View, Query()]
     ) -> Response:
         now, unit = clock.now().unix_s, Unit(site, device)
-        period = view.period or ("all" if view.context else "24h")
         with fleet.engine.connect() as connection:
             row = stations.one_station(connection, now, unit, station)
-            whole = past_of(connection, row)
-            for pair in view.context:
-                whole = whole.under(pair)
-            until = (
-                view.until.timestamp() if view.until else min(whole.until, end_of(connection, row))
-            )
-            since = until - _PERIODS_S[period]
-            past = whole.between(since, until).trimmed()
-            trends = trends_of(past, row, _SAMPLES, view.context)
             description, reading = described(connection, unit, station), parsed(row.body)
+            spans = newest_spans(connection, unit, station, _MOST_CONTEXTS)
             shown = {
                 "reading": reading,
                 "specs": specs_of(description, row.task, [reading]),
                 "powers": powers_over(fleet, units.one_unit(connection, now, unit)),
-                "pairs": sorted(
-                    {s.pair for s in newest_spans(connection, unit, station, _MOST_CONTEXTS)}
-                ),
-                "trends": trends,
-                "usage": usage(past, view.context) if row.task == "fill" else None,
-                "readings": _readings(past, trends),
-                "events": past.events(_ROWS),
-                "past": past if trends.samples else None,
-                "earlier": iso(since) if _has_records(whole.between(-1e12, since)) else None,
-                "later": iso(until + _PERIODS_S[period])
-                if _has_records(whole.between(until, now))
-                else None,
-                "export": _export(row, past, view),
+                "pairs": sorted(span.pair for span in spans),
+                **_period(connection, row, view),
             }
-        periods = {"period": period, "periods": list(_PERIODS_S)}
-        return pages.render(
-            request, "station.html", now=now, row=row, view=view, **periods, **shown
-        )
+        return pages.render(request, "station.html", now=now, row=row, view=view, **shown)
+
+
+def _period(connection: Connection, row: Row[Any], view: View) -> dict[str, Any]:
+    """It ends with the newest reading, so a unit that has fallen silent shows its last hours."""
+    period = view.period or ("all" if view.context else "24h")
+    whole = past_of(connection, row)
+    for pair in view.context:
+        whole = whole.under(pair)
+    whole = whole.trimmed()
+    end = min(whole.until, end_of(connection, row))
+    length_s, until = _PERIODS_S[period], end if view.until_s is None else view.until_s
+    window = whole.between(until - length_s, until)
+    past = window.trimmed()
+    trends = trends_of(past, row, _SAMPLES, view.context)
+    return {
+        "period": period,
+        "periods": list(_PERIODS_S),
+        "whole": whole,
+        "until": until,
+        "past": past if trends.samples else None,
+        "trends": trends,
+        "usage": usage(window, view.context) if row.task == "fill" else None,
+        "readings": _readings(past, trends),
+        "events": past.events(_ROWS),
+        "earlier": iso(until - length_s) if whole.since < until - length_s else None,
+        "later": iso(min(until + length_s, end)) if until + TICK_S < end else None,
+        "export": _export(row, past, view),
+    }
 
 
 def past_of(connection: Connection, row: Row[Any]) -> Past:
@@ -104,10 +116,6 @@ def _readings(past: Past, trends: Trends) -> list[Entry]:
         older = [entry for entry in trends.samples if recent and entry.time < recent[-1].time]
         recent = [entry for entry in recent + older[::-1] if entry.has(trends.context)]
     return recent[:_ROWS]
-
-
-def _has_records(past: Past) -> bool:
-    return bool(past.readings(1))
 
 
 def _export(row: Row[Any], past: Past, view: View) -> str:

@@ -1,0 +1,132 @@
+"""How long each page and API call of a large fleet takes, on SQLite and on PostgreSQL."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+from sqlalchemy import make_url
+
+from edge import clock
+from edge.fleet import tables
+from edge.fleet.api.parameters import cursor_at
+from edge.fleet.context import Fleet
+from tests.rigs.dashboard import site_of
+from tests.rigs.fleet import count, iso, opened_fleet, sqlite_url
+from tests.rigs.history import fill
+from tests.rigs.postgres import Postgres
+
+CALLS = 5
+BUSY = "site-0/unit-0/bin"
+
+
+def paths(devices: int, records: int) -> list[str]:
+    last_page, middle = max(devices // 50 - 40, 1), cursor_at(records // 2)
+    yesterday = iso(clock.now().unix_s - 86400)
+    return [
+        "/",
+        "/units",
+        f"/units?page={last_page}",
+        "/units?find=unit-7",
+        "/bins",
+        f"/bins?page={last_page}",
+        "/bins?context=material:copper",
+        "/stations",
+        "/stations?find=belt",
+        "/context",
+        "/context?context=material:copper",
+        "/set-aside",
+        "/rollouts",
+        "/units/site-0/unit-0",
+        f"/units/{BUSY}",
+        f"/units/{BUSY}?period=all",
+        f"/units/{BUSY}?context=material:copper",
+        f"/units/{BUSY}?context=order:4001",
+        "/units/site-8/unit-8/belt?period=all",
+        "/units/site-9/unit-9/panels?period=all",
+        "/metrics",
+        "/metrics?site=site-8",
+        "/api/openapi.json",
+        "/api/devices",
+        "/api/devices?limit=1000",
+        "/api/devices?attention=any",
+        "/api/devices/site-0/unit-0",
+        "/api/stations?limit=1000",
+        "/api/stations?context=material:copper",
+        "/api/records",
+        f"/api/records?limit=1000&cursor={middle}",
+        f"/api/records?device=unit-0&cursor={middle}",
+        "/api/records?device=unit-7&station=bin&limit=1000",
+        "/api/records?device=unit-0&station=device",
+        f"/api/records?station=belt&cursor={middle}",
+        "/api/records?site=site-7&event=emptied",
+        "/api/records?status=invalid",
+        f"/api/records?since={yesterday}",
+        f"/api/records?device=unit-0&since={yesterday}",
+        "/api/records?context=order:4001",
+        "/api/records.csv?device=unit-7",
+        "/api/aas/shells?limit=1000",
+        f"/api/aas/stations/{BUSY}",
+        "/api/models",
+        "/api/rollouts",
+    ]
+
+
+def measure(http: httpx.Client, path: str) -> list[float]:
+    times_ms = []
+    for _ in range(CALLS):
+        start = time.perf_counter()
+        http.get(path).raise_for_status()
+        times_ms.append(1000 * (time.perf_counter() - start))
+    return times_ms
+
+
+def last_heard(fleet: Fleet, ago_s: float) -> None:
+    then = clock.now().unix_s - ago_s
+    with fleet.engine.begin() as connection:
+        connection.execute(tables.devices.update().values(seen_at=then, heartbeat_s=300))
+        connection.execute(tables.stations.update().values(time=then))
+
+
+def run(url: str, devices: int, records: int) -> None:
+    with opened_fleet(url) as fleet:
+        if not count(fleet, tables.devices):
+            fill(fleet, devices, records)
+        held = count(fleet, tables.devices), count(fleet, tables.records)
+        print(f"\n{make_url(url).get_backend_name()}: {held[0]:,} devices, {held[1]:,} records")
+        print(f"Of {CALLS} calls, the median and the worst in ms: all online | all offline")
+        with site_of(fleet) as http:
+            columns = []
+            for ago_s in (0, 86400):
+                last_heard(fleet, ago_s)
+                columns.append({path: measure(http, path) for path in paths(*held)}.items())
+    for (path, online), (_, offline) in zip(*columns, strict=True):
+        cells = (f"{statistics.median(ms):5.0f} {max(ms):5.0f}" for ms in (online, offline))
+        print(f"{' |'.join(cells)}  {path}")
+
+
+@contextmanager
+def databases(given: list[str]):
+    if given:
+        yield given
+    else:
+        with tempfile.TemporaryDirectory() as folder, Postgres() as server:
+            yield [sqlite_url(Path(folder)), server.new_database()]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--devices", type=int, default=10_000)
+    parser.add_argument("--records", type=int, default=5_000_000)
+    parser.add_argument("--db", action="append", help="A scratch database, filled if it is empty")
+    given = parser.parse_args()
+    with databases(given.db) as urls:
+        for url in urls:
+            run(url, given.devices, given.records)
+
+
+if __name__ == "__main__":
+    main()
