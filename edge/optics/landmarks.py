@@ -75,15 +75,7 @@ class Landmarks:
 
     def near(self, relief: Pixels, pose: Pixels) -> Match | None:
         """Look for each landmark within a few pixels of where `pose` puts it."""
-        expected = transform(pose, self.places)
-        spots = np.round(expected).astype(int)
-        seen = np.full(expected.shape, np.nan)
-        for row, spot in enumerate(spots.tolist()):
-            window = _around(relief, spot, _HALF + _REACH)
-            if window.size and (offset := _best(window, self.patches[row])) is not None:
-                seen[row] = offset
-        seen += spots - _REACH
-        shifts = np.linalg.norm(seen - expected, axis=1)
+        seen, shifts = self._seek(relief, pose)
         still, found = shifts < _AGREEMENT_PX / 2, shifts < _AGREEMENT_PX
         agreed = _agree(self.places, seen, _AGREEMENT_PX, FEWEST)
         if agreed is None:
@@ -97,6 +89,10 @@ class Landmarks:
         now = np.array([_around(relief, s, _HALF) for s in np.round(seen[found]).astype(int)])
         crispness = np.median(_crispness(now) / _crispness(self.patches[found]))
         return Match(pose, found, float(crispness))
+
+    def mostly_stay(self, relief: Pixels, pose: Pixels) -> bool:
+        """Whether half of them are in place, even if those are too few to give a pose."""
+        return bool((self._seek(relief, pose)[1] < _AGREEMENT_PX).mean() >= 0.5)
 
     def anywhere(self, relief: Pixels) -> Match | None:
         """Look all over the thumbnail, which is slow. A third of those in view must agree."""
@@ -115,6 +111,18 @@ class Landmarks:
                 if match.found.sum() >= in_view.sum() / 3:
                     return Match(pose, match.found, match.crispness)
         return None
+
+    def _seek(self, relief: Pixels, pose: Pixels) -> tuple[Pixels, Pixels]:
+        """Where each is, and how far that is from its place. NaN for one that is not near it."""
+        expected = transform(pose, self.places)
+        spots = np.round(expected).astype(int)
+        seen = np.full(expected.shape, np.nan)
+        for row, spot in enumerate(spots.tolist()):
+            window = _around(relief, spot, _HALF + _REACH)
+            if window.size and (offset := _best(window, self.patches[row])) is not None:
+                seen[row] = offset
+        seen += spots - _REACH
+        return seen, np.linalg.norm(seen - expected, axis=1)
 
 
 def _around(relief: Pixels, spot: Pixels, half: int) -> Pixels:

@@ -158,7 +158,12 @@ class Reference:
         """Without a region, a swapped bin may fill the frame. A new light can change it all."""
         light = sighting.vitals.highlight
         familiar = any(0.6 < light / look.norm.highlight < 1.7 for look in self.looks)
-        return familiar and self._fixed and self._region is not None
+        if not (familiar and self._fixed and self._region is not None):
+            return False
+        # Beside a wide belt there are few landmarks, and a spill soon hides one or two.
+        return not any(
+            look.landmarks.mostly_stay(sighting.relief, self.pose) for look in self.looks
+        )
 
     def _keeps_flowing(self, sighting: Sighting) -> bool:
         """A belt that stood at set-up goes on moving. A camera that was turned comes to rest."""

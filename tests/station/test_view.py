@@ -7,6 +7,7 @@ import pytest
 from edge.errors import PerchError
 from edge.inference.model import Model
 from edge.optics.frame import MAIN, Frame
+from edge.simulation import belt
 from edge.simulation.panels import Panels
 from edge.tasks.registry import find_task
 from edge.tasks.taught import recall, summarise
@@ -209,3 +210,11 @@ def test_a_damaged_memory_does_not_stop_the_station(tmp_path, caplog, damage):
     (tmp_path / "view.json").write_text(damaged)
     assert set_up(tmp_path).reason(faults.knock(SCENE, 0.1)) == "moved"
     assert "damaged" in caplog.text
+
+
+def test_a_spill_over_a_few_landmarks_is_no_moved_camera(tmp_path):
+    scene, watcher = belt.Belt(), Watcher(tmp_path, live=True, region=belt.REGIONS["belt"])
+    random = np.random.default_rng(2)
+    frames = [scene.shoot(2 * (n + (n and 0.4 * random.random()))).pixels for n in range(18)]
+    assert {watcher.reason(pixels) for pixels in frames} == {None}
+    assert watcher.reason(faults.knock(frames[-1], 0.1)) == "moved"

@@ -103,7 +103,7 @@ def test_a_slow_reader_gets_all_that_was_there_at_its_start(tmp_path):
 def test_an_older_database_is_migrated_whole_or_not_at_all(tmp_path, monkeypatch):
     with open_store(tmp_path) as store:
         made = store.commit([reading()], state=("bin", {"n": 1}))
-    released, step = database.MIGRATIONS, "ALTER TABLE records ADD COLUMN note TEXT"
+    released, step = database.MIGRATIONS, "CREATE TABLE notes (note TEXT)"
     failing = f"{step}; INSERT INTO records SELECT * FROM records"
     monkeypatch.setattr(database, "MIGRATIONS", [*released, failing])
     with open_store(tmp_path) as store:
@@ -112,7 +112,7 @@ def test_an_older_database_is_migrated_whole_or_not_at_all(tmp_path, monkeypatch
     for _ in range(2):
         with open_store(tmp_path) as store:
             assert (stored(tmp_path), store.state("bin")) == (made, {"n": 1})
-    run_sql(tmp_path, "SELECT note FROM records")
+    run_sql(tmp_path, "SELECT note FROM notes")
 
 
 def test_a_database_of_the_first_release_opens_whole(tmp_path, request):
