@@ -7,9 +7,10 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from edge.errors import InputError, PerchError
+from edge.errors import InputError
 from edge.formats import certificates
 from edge.formats.records import Origin
+from edge.store.folder import explaining_failure
 
 
 def own_identity(
@@ -19,13 +20,9 @@ def own_identity(
     folder = data_dir / "opcua"
     certificate_file, key_file = folder / "certificate.der", folder / "key.pem"
     if not certificate_file.exists():
-        try:
+        with explaining_failure(data_dir):
             folder.mkdir(exist_ok=True)
             _create(certificate_file, key_file, origin, host)
-        except OSError as error:
-            raise PerchError(
-                f"{folder}: cannot be written ({error.strerror}); check the disk, and its owner"
-            ) from None
     certificate = certificates.read_certificate(certificate_file)
     with suppress(InputError, ValueError, x509.ExtensionNotFound):
         key = certificates.read_key(key_file)
