@@ -1,7 +1,7 @@
 """`/metrics`, for Prometheus. A station's metrics have the names that they have on its device."""
 
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
 
 import orjson
 from fastapi import APIRouter, Query
@@ -81,7 +81,7 @@ def _exposition(samples: list[Sample]) -> str:
 def _of_fleet(connection: Connection, fleet: Fleet, ranked: list[units.Ranked]) -> Iterator[Sample]:
     yield "perch_fleet_info", f'version="{__version__}"', 1
     yield "perch_fleet_broker_connected", "", int(fleet.problem() is None)
-    totals = dict(connection.execute(select(tables.counters)).all())
+    totals: dict[str, int] = dict(connection.execute(select(tables.counters)).all())
     for name in _FAMILIES:
         if name.endswith("_total"):
             yield name, "", totals.get(name.removeprefix("perch_fleet_").removesuffix("_total"), 0)
@@ -118,7 +118,7 @@ def _of_stations(connection: Connection, now: float, wanted: OfUnits) -> Iterato
         )
         query = query.add_columns(body.scalar_subquery(), description.scalar_subquery())
         query = query.limit(_MOST_IN_FULL + 1)
-    rows = connection.execute(query).all()
+    rows: Sequence[Any] = connection.execute(query).all()
     if in_full and len(rows) > _MOST_IN_FULL:
         raise InputError(f"site: has over {_MOST_IN_FULL} stations; ask for a device, or for all")
     for device, site, station, status, task, value, alarms, *whole in rows:

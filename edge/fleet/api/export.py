@@ -17,7 +17,7 @@ def records_csv(engine: Engine, wanted: OfRecords) -> Iterator[bytes]:
     """What arrives meanwhile is left out, as it might need a column that the header lacks."""
     with engine.connect() as connection:
         last_id = history.newest_id(connection)
-        named = connection.execute(select(station_notes.c["site", "device", "station", "title"]))
+        named = connection.execute(select(*station_notes.c["site", "device", "station", "title"]))
         titles = {(site, device, station): title for site, device, station, title in named}
 
     def rows() -> Iterator[Values]:

@@ -41,9 +41,9 @@ _LONGEST_NAME = 64
 
 
 def note_statuses(connection: Connection, statuses: Mapping[Unit, Values]) -> None:
-    asked = select(unit_notes.c["site", "device", "noted"])
+    asked = select(*unit_notes.c["site", "device", "noted"])
     rows = bulk.rows_with(connection, asked, unit_notes.c.device, (u.device for u in statuses))
-    known = {(site, device): noted for site, device, noted in rows}
+    known = {Unit(site, device): noted for site, device, noted in rows}
     units, stations = [], []
     for unit, status in statuses.items():
         own, its_stations = _of_unit(status), _of_stations(status)

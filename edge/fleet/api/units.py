@@ -86,7 +86,7 @@ def names_after(
 
 
 def gaps_of(connection: Connection, unit: Unit) -> Sequence[Row[Any]]:
-    own = select(gaps.c["state", "store", "from_seq", "to_seq", "reason"]).filter_by(
+    own = select(*gaps.c["state", "store", "from_seq", "to_seq", "reason"]).filter_by(
         **unit._asdict()
     )
     own = own.where(gaps.c.state != "doubt").order_by(gaps.c.from_seq.desc())

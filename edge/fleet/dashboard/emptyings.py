@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from edge.fleet.api.loose import as_number
-from edge.fleet.dashboard.past import TICK_S, Entry, Past
+from edge.fleet.dashboard.past import Entry, Past
 from edge.fleet.tables import records
 
 _EVENTS = ("emptied", "overfilled", "overfilled_cleared")
@@ -19,7 +19,6 @@ class Usage:
     since: float
     emptyings: list[Entry]
     overfilled_s: float
-    overfillings: int
 
     @property
     def levels(self) -> list[float]:
@@ -32,25 +31,20 @@ class Usage:
 
 
 def usage(past: Past, context: Sequence[str]) -> Usage:
-    """An event has the context of the reading that raised it."""
+    """An emptying, and a spell of being overfilled, have the context in which they began."""
     events = past.events(_MOST_EVENTS, records.c.event.in_(_EVENTS))
     since = events[-1].time if len(events) == _MOST_EVENTS else past.since
-
-    def counts(time: float) -> bool:
-        reading = past.reading_at(time) if context else None
-        return not context or bool(reading and reading.has(context))
-
-    before = past.reading_at(since - TICK_S)
-    began = since if before and "overfilled" in before.record.get("alarms", ()) else None
-    spells = []
+    wanted = past.raised_under(events, context) if context else {event.row.id for event in events}
+    first = past.reading_at(since)
+    was_over = first and "overfilled" in first.record.get("alarms", ()) and first.has(context)
+    began, spells_s = since if was_over else None, []
     for event in reversed(events):
-        if event.row.event == "overfilled" and began is None:
+        if event.row.event == "overfilled" and began is None and event.row.id in wanted:
             began = event.time
         elif event.row.event == "overfilled_cleared" and began is not None:
-            spells.append((began, event.time))
+            spells_s.append(event.time - began)
             began = None
-    # Nothing is known of the time after the last record.
-    spells += [(began, past.until)] if began is not None else []
-    lengths = [end - start for start, end in spells if counts(start)]
-    emptyings = [event for event in events if event.row.event == "emptied" and counts(event.time)]
-    return Usage(since, emptyings, sum(lengths), len(lengths))
+    # Nothing is known of the time after the last reading.
+    spells_s += [past.until - began] if began is not None else []
+    emptyings = [one for one in events if one.row.event == "emptied" and one.row.id in wanted]
+    return Usage(since, emptyings, sum(spells_s))

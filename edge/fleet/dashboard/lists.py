@@ -46,14 +46,14 @@ class StationListing(Listing, stations.OfStations):
 def add_lists(routes: APIRouter, fleet: Fleet) -> None:
     @routes.get("/")
     def overview(request: Request) -> Response:
-        now, all_stations = clock.now().unix_s, stations.OfStations()
+        now, all_stations = clock.now().unix_s, stations.OfStations(context=[])
         with fleet.engine.connect() as connection:
             ranked = units.rank(connection, now)
             ailing = [Unit(unit.site, unit.device) for unit in ranked if unit.bits]
             names = stations.in_service(connection, all_stations, *stations.NAMES)
             bins = names.where(_NEWEST.task == "fill")
             alarmed = names.where(_ALARMED)
-            shown = {
+            shown: dict[str, Any] = {
                 "units": explain(connection, now, ailing[:_ON_OVERVIEW]),
                 "bins": stations.page_of(
                     connection, now, bins, _by_time_to_full(now), _ON_OVERVIEW
@@ -62,7 +62,7 @@ def add_lists(routes: APIRouter, fleet: Fleet) -> None:
                 "alarm_count": connection.scalar(alarmed.with_only_columns(func.count())),
                 "totals": dict(connection.execute(select(tables.counters)).all()),
             }
-        counts = {
+        counts: dict[str, Any] = {
             "unit_count": len(ranked),
             "ailing_count": len(ailing),
             "counts": units.counts(ranked),
@@ -78,7 +78,7 @@ def add_lists(routes: APIRouter, fleet: Fleet) -> None:
             names = [Unit(unit.site, unit.device) for unit in units.having(ranked, query.attention)]
             shown = explain(connection, now, names[query.offset :][:PAGE_ROWS])
         more = len(names) > query.offset + PAGE_ROWS
-        counts = {"unit_count": len(ranked), "counts": units.counts(ranked)}
+        counts: dict[str, Any] = {"unit_count": len(ranked), "counts": units.counts(ranked)}
         return pages.render(
             request, "units.html", now=now, query=query, units=shown, more=more, **counts
         )
@@ -102,7 +102,11 @@ def add_lists(routes: APIRouter, fleet: Fleet) -> None:
             names = names.where(*found, *([_ALARMED] if query.alarm else []))
             rows = stations.page_of(connection, now, names, order, PAGE_ROWS + 1, query.offset)
             pairs = _pairs_in_use(connection)
-        shown = {"stations": rows[:PAGE_ROWS], "more": len(rows) > PAGE_ROWS, "pairs": pairs}
+        shown: dict[str, Any] = {
+            "stations": rows[:PAGE_ROWS],
+            "more": len(rows) > PAGE_ROWS,
+            "pairs": pairs,
+        }
         return pages.render(request, template, now=now, query=query, **shown)
 
 

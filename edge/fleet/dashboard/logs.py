@@ -1,6 +1,6 @@
 """The pages that look back: where an order has run, and which messages were set aside."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import select
@@ -25,7 +25,7 @@ def add_logs(routes: APIRouter, fleet: Fleet) -> None:
         found = found.where(spans.c.pair.in_(query.context)) if query.context else found
         with fleet.engine.connect() as connection:
             rows = connection.execute(found.limit(PAGE_ROWS + 1).offset(query.offset)).all()
-        shown = {"spans": rows[:PAGE_ROWS], "more": len(rows) > PAGE_ROWS}
+        shown: dict[str, Any] = {"spans": rows[:PAGE_ROWS], "more": len(rows) > PAGE_ROWS}
         return pages.render(request, "context.html", query=query, **shown)
 
     @routes.get("/set-aside")
@@ -35,7 +35,10 @@ def add_logs(routes: APIRouter, fleet: Fleet) -> None:
         with fleet.engine.connect() as connection:
             rows = connection.execute(found).all()
             total = connection.scalar(select(counters.c.total).filter_by(name="set_aside")) or 0
-        shown = {"messages": [set_aside_item(r) for r in rows[:PAGE_ROWS]], "total": total}
+        shown: dict[str, Any] = {
+            "messages": [set_aside_item(r) for r in rows[:PAGE_ROWS]],
+            "total": total,
+        }
         return pages.render(
             request, "set_aside.html", query=query, more=len(rows) > PAGE_ROWS, **shown
         )

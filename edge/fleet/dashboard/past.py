@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, FromClause, Row, func, literal_column, select
 
-from edge.fleet.api.contexts import pairs_of, span_key, spans
-from edge.fleet.api.health import Condition
+from edge.fleet.api.contexts import has_context, pairs_of, span_key, spans
+from edge.fleet.api.health import Condition, same_unit
 from edge.fleet.api.loose import as_mapping
 from edge.fleet.dashboard.rendering import parsed
 from edge.fleet.tables import records
@@ -84,8 +84,8 @@ class Past:
                 other.c.event.is_(None),
             )
             last = select(other.c.id).where(*self._station(unit, other), *inside)
-            last = last.order_by(other.c.time.desc()).limit(1).correlate(steps).scalar_subquery()
-            ids = self.connection.scalars(select(last).select_from(steps)).all()
+            last = last.order_by(other.c.time.desc()).limit(1).correlate(steps)
+            ids = self.connection.scalars(select(last.scalar_subquery()).select_from(steps)).all()
             found += self._read(select(*_COLUMNS).where(records.c.id.in_(set(ids) - {None})))
         return sorted(found, key=lambda entry: entry.time)
 
@@ -107,6 +107,16 @@ class Past:
         """The last one up to then, also from before `since`."""
         before = Past(self.connection, self.units, self.station, until=time + TICK_S / 2)
         return next(iter(before.readings(1)), None)
+
+    def raised_under(self, events: Sequence[Entry], pairs: Sequence[str]) -> set[int]:
+        """The ids of those events whose reading, the last one up to them, has this context."""
+        reading = records.alias()
+        own = (same_unit(reading, records), reading.c.station == records.c.station)
+        last = select(reading.c.body).where(*own, reading.c.event.is_(None))
+        last = last.where(reading.c.time <= records.c.time).order_by(reading.c.time.desc()).limit(1)
+        held = has_context(self.connection, last.scalar_subquery(), pairs, "context")
+        among = records.c.id.in_([event.row.id for event in events])
+        return set(self.connection.scalars(select(records.c.id).where(among, *held)))
 
     def _emptied(self) -> "Past":
         return replace(self, since=self.until)

@@ -1,7 +1,7 @@
 """A unit's page, and the orders that can be given from it."""
 
 import logging
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 
@@ -42,7 +42,7 @@ def add_unit_page(routes: APIRouter, fleet: Fleet) -> None:
                 end = end_of(connection, row)
                 day = past_of(connection, row).between(end - DAY_S, end).trimmed()
                 charts[row.station] = trends_of(day, row, _SAMPLES, []).over_time()
-            shown = {
+            shown: dict[str, Any] = {
                 "gaps": units.gaps_of(connection, unit),
                 "events": Past(connection, [unit], DEVICE_STATION).events(_EVENTS),
                 "successor": successor(connection, unit),
@@ -66,7 +66,7 @@ def add_unit_page(routes: APIRouter, fleet: Fleet) -> None:
         log.info("%s orders %s of %s", request.state.user, command, unit)
         answer = order(fleet, unit, command, {"station": station} if station else {})
         findings = [as_mapping(finding) for finding in as_list(answer.get("findings"))]
-        given = {"command": command, "station": station}
+        given: dict[str, Any] = {"command": command, "station": station}
         return pages.render(request, "order.html", unit=unit, findings=findings, **given)
 
     @routes.post("/units/{site}/{device}/losses")

@@ -57,7 +57,7 @@ def presence(connection: Connection, now: float, listening_s: float) -> list[Val
     query = select(devices.c.site, devices.c.device, devices.c.seen_at, told)
     query = query.select_from(devices.outerjoin(told_offline, same_unit(told_offline, devices)))
     changed = or_(and_(~told, gone, ~WITHDRAWN), and_(told, ~is_offline(now)))
-    messages = []
+    messages: list[Values] = []
     for site, device, seen_at, was_told in connection.execute(query.where(changed)).all():
         unit, state = Unit(site, device), "online" if was_told else "offline"
         forget = told_offline.delete().filter_by(**unit._asdict())

@@ -49,7 +49,7 @@ def test_each_concern_is_found_and_explained_and_the_worst_come_first(fleet, htt
     expected = {
         "crashed": ("offline", "Lost its link"),
         "silent": ("offline", "Silent for "),
-        "stopped": ("offline", "Stopped "),
+        "stopped": ("offline", "Was stopped"),
         "dark": ("blind", "left-bin: dark"),
         "stuck": ("blind", "left-bin: no reading for 1"),
         "crammed": ("disk", "200 MB free"),

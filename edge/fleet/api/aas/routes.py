@@ -59,7 +59,7 @@ def add_shells(routes: APIRouter, fleet: Fleet) -> None:
     @routes.get("/aas/shells")
     def list_shells(query: Annotated[ShellsQuery, Query()]) -> Json:
         """A shell for each station in service."""
-        wanted = stations.OfStations(site=query.site, device=query.device)
+        wanted = stations.OfStations(site=query.site, device=query.device, context=[])
         columns = (*stations.NAMES, station_notes.c.title)
         with fleet.engine.connect() as connection:
             named = stations.in_service(connection, wanted, *columns).order_by(*stations.NAMES)
