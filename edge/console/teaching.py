@@ -1,6 +1,7 @@
 """The labelling and training page, for this device's stations."""
 
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,19 +40,19 @@ class LocalPupil:
         self.task = settings.task
         self.folder = host.settings.device.data_dir.absolute() / "stations" / name
         self.home = f"/stations/{name}"
-        self.flags = training_flags(settings)
-        self.sieves_mm = getattr(settings, "sieves_mm", ())
+        self.flags: Sequence[str] = training_flags(settings)
+        self.sieves_mm: Sequence[float] = getattr(settings, "sieves_mm", ())
         self._switch_file = self.folder / MODELS / "switch.json"
 
     def standing(self) -> Standing:
         equipment, last = self._station.equipment, self._last_switch()
         model = equipment.instrument.model
-        words, tone = reading_words(model and model.name, self._station.health())
+        words, tone = reading_words(model.name if model else None, self._station.health())
         return Standing(
             words,
             tone,
             model=self._station.settings.model,
-            previous=last and last.before,
+            previous=last.before if last else None,
             can_go_back=last is not None,
             note=equipment.problem,
         )

@@ -117,6 +117,6 @@ class _Photos:
             )
 
 
-def _offered(name: str, shelf: str, files: Iterable[str]) -> Values:
+def _offered(name: str, shelf: str, files: Iterable[str]) -> dict[str, object]:
     suffixes = {file.split(".")[1]: Path(file).suffix for file in files}
     return {"name": name, "shelf": shelf, "suffixes": suffixes}

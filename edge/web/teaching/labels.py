@@ -8,6 +8,7 @@ from edge.errors import InputError
 
 Cells = dict[str, str]
 
+TASKS = ("fill", "size", "defect", "sort")
 FILL_LABELS = ("0", *(f"{low}-{low + 9}" for low in range(1, 100, 10)), "overfilled", "no_bin")
 # The class that every station of the task has, and what the page calls it.
 STANDING_CLASS = {"defect": ("ok", "Good"), "sort": ("no_part", "No part")}

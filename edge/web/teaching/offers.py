@@ -48,7 +48,7 @@ class Offered(Message):
 
 class Offer(Message):
     view: Annotated[str, Field(pattern="^([0-9a-f]{6})?$")] = ""
-    flags: list[Annotated[str, Field(pattern=r"^--(method|basis)=[\w-]{1,40}$")]] = []
-    sieves_mm: Annotated[list[float], Field(max_length=100)] = []
+    flags: tuple[Annotated[str, Field(pattern=r"^--(method|basis)=[\w-]{1,40}$")], ...] = ()
+    sieves_mm: Annotated[tuple[float, ...], Field(max_length=100)] = ()
     # Best first.
-    sets: Annotated[list[Offered], Field(max_length=MOST_OFFERED)] = []
+    sets: Annotated[tuple[Offered, ...], Field(max_length=MOST_OFFERED)] = ()

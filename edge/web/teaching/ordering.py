@@ -51,7 +51,7 @@ class Cover:
         return [min([far, *(_apart(one, other) for other in known)]) for one in self._pool]
 
     def steps(self, nearest: list[float]) -> Iterator[tuple[int, float]]:
-        """Each row that brings the pool nearest to a chosen photo, and the distance that is left."""
+        """Each row that brings the pool nearest to a chosen photo, and the distance left."""
         # A gain can only shrink, so one that still beats the others' old gains is the best.
         losses = [(-math.inf, row) for row in range(len(nearest))]
         while losses:

@@ -1,0 +1,6 @@
+"""No second visit: a unit's photos are looked at, labelled and trained on at the fleet."""
+
+from edge.fleet.teaching.pages import router
+from edge.fleet.teaching.rounds import duty
+
+__all__ = ["duty", "router"]
