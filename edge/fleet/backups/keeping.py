@@ -51,7 +51,7 @@ class Keeper:
         with writing(engine) as connection:
             statement = insert(connection, backups).values(**unit._asdict(), sha256=digest, **row)
             connection.execute(
-                statement.on_conflict_do_update(None, backups.primary_key, None, row)
+                statement.on_conflict_do_update(index_elements=backups.primary_key, set_=row)
             )
         return digest, backup
 

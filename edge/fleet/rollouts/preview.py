@@ -3,13 +3,14 @@
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 from edge.errors import PerchError
 from edge.fleet.backups.keeping import newest_backup
 from edge.fleet.context import Fleet
 from edge.fleet.rollouts.library import Content, Library
 from edge.fleet.rollouts.planning import Plan
-from edge.fleet.rollouts.releases import address, asking, new_version, sign_content
+from edge.fleet.rollouts.releases import address, new_version, sign_content
 from edge.fleet.unit import Unit
 from edge.formats.bundles import Bundle, lacking
 from edge.formats.signatures import RefusedError
@@ -55,7 +56,8 @@ class _Asker:
         bundles = [self._bundle(unit, tuple(s), contents[s[0]]) for s in slots_of.values()]
         if unit not in self._plan.offline and self._unanswered < _MOST_UNANSWERED:
             try:
-                size = sum(lacking(b, asking(self._fleet, unit, _ANSWER_S)) for b in bundles)
+                ask = partial(self._fleet.courier.ask, unit, timeout=_ANSWER_S)
+                size = sum(lacking(bundle, ask) for bundle in bundles)
                 self._unanswered = 0
                 return Need(unit, size, asked=True)
             except RefusedError as refusal:

@@ -49,8 +49,11 @@ def address(unit: Unit, slots: tuple[str, ...], content: Content) -> Target:
     return Target(sites=(unit.site,), devices=(unit.device,), stations=stations)
 
 
-def asking(fleet: Fleet, unit: Unit, timeout: float = ANSWER_S) -> Ask:
-    return partial(fleet.courier.ask, unit, timeout=timeout)
+def asking(
+    fleet: Fleet,
+    unit: Unit,
+) -> Ask:
+    return partial(fleet.courier.ask, unit, timeout=ANSWER_S)
 
 
 def ask_progress(fleet: Fleet, unit: Unit, slot: str) -> Progress | None:
