@@ -9,6 +9,7 @@ from pathlib import Path
 from edge.demo.views import Result, View
 
 PATIENCE_S = 30.0
+LONGEST_S = 3600
 
 _REFRESH_S = 0.1
 
@@ -51,5 +52,6 @@ def logging_to(path: Path) -> Iterator[None]:
         try:
             yield
         finally:
-            log.propagate = True
+            # A station that was slow to stop may still have something to say.
+            log.addHandler(logging.NullHandler())
             log.removeHandler(handler)

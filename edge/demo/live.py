@@ -1,8 +1,11 @@
 """The demo in a terminal: what the subscriber has received, redrawn as it comes."""
 
+import os
 import time
+import webbrowser
 from collections import deque
 from collections.abc import Iterator
+from threading import Thread
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.live import Live
@@ -11,14 +14,14 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from edge.console.kinds import KINDS
 from edge.demo.views import Result, View, describe
 from edge.formats.records import Values
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _HISTORY = 400
-_LOG_LINES = 8
-_STALE_S = 2.0
-_FOLLOWED = {"fill": "level_pct", "size": "d50_mm"}
+_LOG_LINES = 7
+_STALE_S = 3.0
 
 
 class Trend:
@@ -36,10 +39,10 @@ class Trend:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
         newest = [self.readings[seq] for seq in sorted(self.readings)[-options.max_width :]]
-        task = newest[0]["task"]
-        values = [reading["values"].get(_FOLLOWED[task]) for reading in newest]
+        kind = KINDS[newest[0]["task"]]
+        values = [reading["values"].get(kind.followed) for reading in newest]
         # Sizes have no natural range, so theirs is that of the readings.
-        ends = [0, 100] if task == "fill" else [value for value in values if value is not None]
+        ends = [0, kind.top] if kind.top else [value for value in values if value is not None]
         blocks = (" " if value is None else _block(value, min(ends), max(ends)) for value in values)
         yield Text("".join(blocks), "cyan", no_wrap=True)
 
@@ -49,12 +52,22 @@ class LiveView(View):
         self._trends: dict[str, Trend] = {}
         self._log: deque[Text] = deque([Text()] * _LOG_LINES, maxlen=_LOG_LINES)
         self._tally = ""
+        self._invitation = Text()
         self._live = Live(auto_refresh=False)
         self._live.start()
 
     def note(self, text: str) -> None:
         self._log.append(Text(text, "bold", no_wrap=True, overflow="ellipsis"))
         self._draw()
+
+    def invite(self, url: str, password: str) -> None:
+        self._invitation = Text.assemble(
+            "Console ", (url, "bold"), "  password ", (password, "bold")
+        )
+        self._draw()
+        # Without a screen, a browser for terminals would take this one over.
+        if os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
+            Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
     def record(self, record: Values) -> None:
         if record["kind"] == "reading":
@@ -78,7 +91,9 @@ class LiveView(View):
     def _draw(self) -> None:
         rows = [part for name in sorted(self._trends) for part in _rows(name, self._trends[name])]
         title = "Perch: what a subscriber receives from a simulated hall"
-        panel = Panel(Group(*rows, *self._log), title=title, subtitle=self._tally)
+        panel = Panel(
+            Group(self._invitation, "", *rows, "", *self._log), title=title, subtitle=self._tally
+        )
         self._live.update(panel, refresh=True)
 
 
@@ -86,9 +101,8 @@ def _rows(station: str, trend: Trend) -> list[RenderableType]:
     newest = trend.readings[max(trend.readings)]
     silent = time.monotonic() - trend.heard_at > _STALE_S
     alarms = ", ".join(newest["alarms"])
-    gauge: RenderableType = Text(
-        "" if newest["values"].get("calibrated") else "uncalibrated", "dim"
-    )
+    is_raw = newest["values"].get("calibrated") is False
+    gauge: RenderableType = Text("uncalibrated" if is_raw else "", "dim")
     if newest["task"] == "fill":
         level = newest["values"].get("level_pct") or 0
         colour = "yellow" if alarms else "green"
@@ -102,7 +116,7 @@ def _rows(station: str, trend: Trend) -> list[RenderableType]:
         gauge,
         Text("silent", "red") if silent else Text(alarms, "bold yellow"),
     )
-    return [row, trend, ""]
+    return [row, trend]
 
 
 def _block(value: float, low: float, high: float) -> str:

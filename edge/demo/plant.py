@@ -1,15 +1,19 @@
-"""The demo's device: its device.yaml, and the model that it is taught at the start."""
+"""The demo's device: its device.yaml, and the models that it is taught at the start."""
 
+import socket
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
+from edge.config.address import LOOPBACK
+from edge.demo.cell import fit_parts
+from edge.demo.line import fit_panels
 from edge.inference.model import Model
 from edge.inference.model_file import write_model
 from edge.optics.frame import MAIN, Frame
 from edge.optics.geometry import Geometry
-from edge.simulation import belt, hall
+from edge.simulation import belt, hall, parts
 from edge.simulation.light import DAY, HOUR, WEEK
 from edge.tasks.protocol import FitOptions
 from edge.tasks.registry import default_method, find_method, find_task
@@ -28,6 +32,8 @@ device: {{id: demo, site: hall, data_dir: data}}
 cameras:
   hall: {{driver: simulated, scene: hall, speed: {hall_speed:g}}}
   belt: {{driver: simulated, scene: belt, speed: {belt_speed:g}}}
+  press: {{driver: simulated, scene: panels}}
+  cell: {{driver: simulated, scene: parts}}
 stations:
   copper:
     title: Copper bin
@@ -50,6 +56,20 @@ stations:
     every: 1s
     region: {belt}
     mm_per_px: {mm_per_px:g}
+  panels:
+    title: Press outfeed
+    task: defect
+    camera: press
+    model: panels.perch
+    every: 2s
+  table:
+    title: Sorting table
+    task: sort
+    camera: cell
+    model: parts.perch
+    every: 1s
+console:
+  listen: {listen}
 mqtt:
   url: {url}
   protocol: 3.1.1
@@ -58,15 +78,20 @@ mqtt:
 
 
 def set_up(folder: Path, broker_url: str) -> Path:
-    """Write the model and device.yaml, and return the path of the latter."""
+    """Write the models and device.yaml, and return the path of the latter."""
     write_model(fit_bins(), folder / "bins.perch")
+    write_model(fit_panels(), folder / "panels.perch")
+    write_model(fit_parts(parts.TABLE_VIEWS), folder / "parts.perch")
     _compile_the_size_method()
+    with socket.create_server((LOOPBACK, 0)) as probe:
+        free_port = probe.getsockname()[1]
     regions = {**hall.REGIONS, **belt.REGIONS}
     text = _DEVICE_YAML.format(
         hall_speed=HALL_SPEED,
         belt_speed=BELT_SPEED,
         mm_per_px=belt.MM_PER_PX,
         url=broker_url,
+        listen=f"{LOOPBACK}:{free_port}",
         **{name: [list(corner) for corner in corners] for name, corners in regions.items()},
     )
     config = folder / "device.yaml"

@@ -1,4 +1,4 @@
-"""The demo from start to end: measure, lose the broker, catch up, count."""
+"""The demo from start to end: open the console, measure, lose the broker, catch up, count."""
 
 import json
 import time
@@ -6,14 +6,18 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from edge.appliance import start_appliance
+from edge.console.service import Console
 from edge.daemon import Daemon
 from edge.demo.broker import Broker
-from edge.demo.guide import PATIENCE_S, Guide, logging_to
+from edge.demo.guide import LONGEST_S, PATIENCE_S, Guide, logging_to
 from edge.demo.plant import set_up
 from edge.demo.subscriber import Subscriber, gaps
-from edge.demo.views import Count
+from edge.demo.views import Count, View
+from edge.errors import PerchError
 from edge.formats.records import Values
 from edge.formats.topics import Topics
+from edge.provision.console import ConsoleFiles
 from edge.settings import Settings, read_settings
 from edge.store.reader import read_records
 
@@ -21,25 +25,38 @@ _LONGEST_OUTAGE_S = 5.0
 
 
 class Tour(Guide):
+    def __init__(self, view: View, seconds: float, lingers: bool) -> None:
+        """If it `lingers`, it goes on past its end for somebody who has opened the console."""
+        super().__init__(view, seconds)
+        self._lingers = lingers
+
     def run(self, folder: Path) -> Count:
         with ExitStack() as stack:
             stack.enter_context(logging_to(folder / "perch.log"))
-            self._view.note("Teaching the bin model from simulated photos")
+            self._view.note("Teaching bins, panels and parts from simulated photos")
             broker = stack.enter_context(closing(Broker()))
-            settings = read_settings(set_up(folder, broker.url))
+            config = set_up(folder, broker.url)
+            settings = read_settings(config)
             assert settings.mqtt is not None
             broker.start()
             topics = Topics(settings.device.site, settings.device.id)
             self._subscriber = Subscriber(settings.mqtt, topics)
             stack.callback(self._subscriber.disconnect)
             self._subscriber.connect()
-            daemon = Daemon(settings)
+            password = str(ConsoleFiles(settings.device.data_dir).set_password(None))
+            daemon = start_appliance(config)
             stack.callback(daemon.stop)
+            if (console := daemon.console) is None:
+                raise PerchError(f"the console did not start: {daemon.health()['console_problem']}")
+            self._measuring = True
+            self._view.invite(console.url, password)
             self._measure(daemon, broker)
+            self._linger(console)
+            self._measuring = False
+            console.stop()
             return self._count(daemon, settings)
 
     def _measure(self, daemon: Daemon, broker: Broker) -> None:
-        self._measuring = True
         end = time.monotonic() + self._seconds
         outage_s = min(self._seconds / 8, _LONGEST_OUTAGE_S)
         self._view.note(f"The daemon is measuring, and publishes to {broker.url}")
@@ -47,7 +64,11 @@ class Tour(Guide):
         if self._measuring:
             self._outage(daemon, broker, outage_s)
         self._pause(end - time.monotonic())
-        self._measuring = False
+
+    def _linger(self, console: Console) -> None:
+        if self._measuring and self._lingers and console.was_visited:
+            self._view.note("The console stays open; Ctrl-C ends the demo with the count")
+            self._pause(LONGEST_S)
 
     def _outage(self, daemon: Daemon, broker: Broker, seconds: float) -> None:
         broker.kill()

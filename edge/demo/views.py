@@ -57,6 +57,9 @@ class View:
         """A step of the tour."""
         print(f"== {text}", flush=True)
 
+    def invite(self, url: str, password: str) -> None:
+        self.note(f"The console is at {url}, with the password {password}")
+
     def record(self, record: Values) -> None:
         print(f"{record['seq']:>5}  {record['station']:<10} {describe(record)}", flush=True)
 
@@ -73,6 +76,10 @@ class View:
 class JsonView(View):
     def note(self, text: str) -> None:
         self.record({"kind": "note", "note": text})
+
+    def invite(self, url: str, password: str) -> None:
+        note = {"kind": "note", "note": "The console is open"}
+        self.record({**note, "url": url, "password": password})
 
     def record(self, record: Values) -> None:
         print(json.dumps(record), flush=True)
@@ -97,6 +104,8 @@ def describe(record: Values) -> str:
         return f"invalid ({record['reason']})"
     if record["task"] == "fill":
         text = "no bin" if values["level_pct"] is None else f"{values['level_pct']:.0f}% full"
+    elif record["task"] != "size":
+        text = f"{values['label']} ({values['confidence']:.2f})"
     elif values["d50_mm"] is None:
         text = "no pieces"
     else:

@@ -1,15 +1,26 @@
 import json
 import os
+import pty
+import re
 import signal
 import socket
 import subprocess
 import sys
 
-import pytest
+import httpx
 from click.testing import CliRunner
 
 from edge.cli import main
+from edge.console.kinds import KINDS
 from tests.conftest import PERCH
+from tests.rigs.broker import wait_until
+
+WITH_A_SHORT_DEFAULT = """
+from edge.cli import main
+from edge.cli.commands.demo import command
+next(option for option in command.params if option.name == "seconds").default = 3
+main()
+"""
 
 
 def test_every_record_arrives_across_the_outage(perch, tmp_path):
@@ -23,13 +34,12 @@ def test_every_record_arrives_across_the_outage(perch, tmp_path):
     assert (count["stored"], count["arrived"], count["missing"]) == (len(stored), len(stored), [])
     assert count["replayed"] > 0
     measured = {record["station"] for record in received if record.get("status") == "ok"}
-    assert measured == {"copper", "aluminium", "shredder"}
+    assert measured == {"copper", "aluminium", "shredder", "panels", "table"}
 
 
-@pytest.mark.parametrize(("number", "cue"), [(signal.SIGINT, "% full"), (signal.SIGTERM, "killed")])
-def test_a_signal_skips_to_the_count_and_leaves_nothing(tmp_path, number, cue):
+def test_a_signal_skips_to_the_count_and_leaves_nothing(tmp_path):
     with subprocess.Popen(
-        [PERCH, "demo", "--seconds", "6" if cue == "killed" else "3600"],
+        [PERCH, "demo", "--seconds", "6"],
         stdout=subprocess.PIPE,
         text=True,
         cwd=tmp_path,
@@ -37,8 +47,8 @@ def test_a_signal_skips_to_the_count_and_leaves_nothing(tmp_path, number, cue):
         start_new_session=True,
     ) as demo:
         port = next(line for line in demo.stdout if "mqtt://" in line).rpartition(":")[2]
-        next(line for line in demo.stdout if cue in line)
-        os.killpg(demo.pid, number)
+        next(line for line in demo.stdout if "killed" in line)
+        os.killpg(demo.pid, signal.SIGTERM)
         rest = demo.stdout.read()
     assert demo.returncode == 0
     assert ": 0 missing" in rest
@@ -46,6 +56,29 @@ def test_a_signal_skips_to_the_count_and_leaves_nothing(tmp_path, number, cue):
     assert list(tmp_path.iterdir()) == []
     # Fails if the broker still listens.
     socket.create_server(("127.0.0.1", int(port))).close()
+
+
+def test_at_a_terminal_it_opens_the_console_and_stays_for_its_visitor(tmp_path):
+    opened, (screen, terminal) = tmp_path / "opened", pty.openpty()
+    desktop = {"DISPLAY": ":9", "BROWSER": f"sh -c 'echo $0 > {opened}' %s", "TERM": "xterm"}
+    program = [sys.executable, "-c", WITH_A_SHORT_DEFAULT, "demo"]
+    with subprocess.Popen(program, stdout=terminal, env=os.environ | desktop) as demo:
+        os.close(terminal)
+        with os.fdopen(screen) as lines:
+            try:
+                shown = (re.sub(r"\x1b\[[\d;]*m", "", line) for line in lines)
+                invitation = next(line for line in shown if "password" in line)
+                url, password = re.search(r"(http://\S+) +password (\S+)", invitation).groups()
+                with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+                    client.post("/login", data={"password": password})
+                    assert next(line for line in shown if "stays open" in line)
+                    page = client.get("/").text
+                wait_until(lambda: opened.exists() and opened.read_text().strip() == url)
+            finally:
+                demo.send_signal(signal.SIGINT)
+            assert next(line for line in shown if "0 missing" in line)
+    assert demo.returncode == 0
+    assert [kind.title in page for kind in KINDS.values()] == [True] * 4
 
 
 def test_a_folder_in_use_is_left_alone(perch, tmp_path):

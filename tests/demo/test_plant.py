@@ -1,8 +1,10 @@
 import numpy as np
 
+from edge.demo.line import fit_panels, photograph_panel
 from edge.demo.plant import fit_bins, photograph_bins
 from edge.simulation.hall import Hall
 from edge.simulation.light import HOUR
+from edge.simulation.panels import FLAWS, Panels
 from edge.tasks.registry import find_method, find_task
 
 
@@ -14,3 +16,13 @@ def test_the_model_reads_the_hall_that_the_demo_watches():
     metrics = task.score(samples, [measure(sample.read_frames()) for sample in samples])
     assert metrics["presence_accuracy"] == 1
     assert metrics["mean_error_points"] < 5
+
+
+def test_the_model_finds_the_flaws_of_the_press_that_the_demo_watches():
+    task, model = find_task("defect"), fit_panels()
+    measure = find_method(task, model.method).load(model, task.options())
+    samples = (
+        photograph_panel(Panels(0), n, label) for n, label in enumerate(["ok"] * 5 + [*FLAWS])
+    )
+    found = [measure(sample.read_frames()).values["defective"] for sample in samples]
+    assert found == [False] * 5 + [True] * 5

@@ -17,24 +17,24 @@ from edge.errors import InputError, PerchError
     type=click.Choice(["hall", "sort"]),
     default="hall",
     show_default=True,
-    help="Bins and a belt, or an arm that sorts parts.",
+    help="All four tasks with the console, or an arm that sorts parts.",
 )
 @click.option(
     "--seconds",
     type=click.IntRange(2, 3600),
     default=35,
     show_default=True,
-    help="How long to measure for.",
+    help="How long to measure for. Left out at a terminal, an opened console stays until Ctrl-C.",
 )
 @click.option(
     "--keep",
     type=options.PATH,
     metavar="DIR",
-    help="Leave device.yaml, the model, the store and the log in this new or empty folder.",
+    help="Leave device.yaml, the models, the store and the log in this new or empty folder.",
 )
 @options.as_json
 def command(scene: str, seconds: int, keep: Path | None, as_json: bool) -> None:
-    """Watch the daemon measure a simulated hall, and lose nothing when the broker dies.
+    """Open the console on a simulated hall, and see nothing lost when the broker dies.
 
     With --scene sort, watch it tell a simulated arm where parts go. Ctrl-C skips to the final
     count. The exit status is 0 only if every record arrived, or no part went to a wrong place.
@@ -53,7 +53,9 @@ def command(scene: str, seconds: int, keep: Path | None, as_json: bool) -> None:
         live = scene == "hall" and sys.stdout.isatty()
         view = JsonView() if as_json else LiveView() if live else View()
         stack.enter_context(closing(view))
-        tour = (Tour if scene == "hall" else SortingTour)(view, seconds)
+        source = click.get_current_context().get_parameter_source("seconds")
+        lingers = live and not as_json and source is click.core.ParameterSource.DEFAULT
+        tour = Tour(view, seconds, lingers) if scene == "hall" else SortingTour(view, seconds)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: tour.interrupt())
         folder = keep or Path(stack.enter_context(TemporaryDirectory(prefix="perch-demo-")))
