@@ -12,6 +12,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from edge.config.writer import edited
@@ -52,16 +53,21 @@ class Relay:
             other = {self._unit: broker, broker: self._unit}
             for end in other:
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while piece := (end := select.select(other, [], [])[0][0]).recv(65536):
-                other[end].sendall(piece)
+            with suppress(ConnectionError):
+                while piece := (end := select.select(other, [], [])[0][0]).recv(65536):
+                    other[end].sendall(piece)
 
 
 def measure(fleet: EnrolledFleet, name: str, config: Path) -> str:
+    def has_measured() -> bool:
+        assert daemon.poll() is None, config.with_name("daemon.log").read_text()
+        return any(record["kind"] == "reading" for record in heard.received("records"))
+
     relay = Relay(fleet.broker.port)
     keys = {"url": f"mqtts://127.0.0.1:{relay.port}", **UNITS[name][1]}
     config.write_bytes(edited(config.read_bytes(), {("mqtt", k): v for k, v in keys.items()}))
-    with Subscriber(fleet.broker, f"perch/+/{name}/#") as heard, running_daemon(config):
-        wait_until(lambda: any(r["kind"] == "reading" for r in heard.received("records")), 120)
+    with Subscriber(fleet.broker, f"perch/+/{name}/#") as heard, running_daemon(config) as daemon:
+        wait_until(has_measured, 120)
         time.sleep(15)
         first, before = relay.wire_bytes(), len(heard.messages)
         time.sleep(WINDOW_S)
