@@ -29,7 +29,7 @@ def store_statuses(engine: Engine, hooks: Hooks, messages: Sequence[Message]) ->
         last = {status.unit: status for status in statuses}
         wills = [unit._asdict() for unit, status in last.items() if _is_will(status)]
         bulk.put(connection, devices, [{**w, "online": False, "status_at": now} for w in wills])
-        ledger.have_checked(connection, _note_promises(connection, full, now), last.keys())
+        ledger.have_checked(connection, _note_promises(connection, statuses, now), last.keys())
         set_aside(connection, malformed, now)
         if full:
             call_apart(partial(_tell, hooks), connection, full)
@@ -41,7 +41,9 @@ def _tell(hooks: Hooks, connection: Connection, statuses: Sequence[Status]) -> N
 
 
 def _is_will(status: Status) -> bool:
-    return status.data == {"online": False}
+    """Also the farewell of a daemon that had taken its stations down, and would erase them here."""
+    data = status.data
+    return data.get("online") is False and (len(data) == 1 or data.get("stations") == {})
 
 
 def _without_known(connection: Connection, statuses: list[Status]) -> list[Status]:

@@ -120,6 +120,16 @@ def test_a_last_will_keeps_the_status_and_a_retained_one_is_no_sign_of_life(flee
     assert rows(fleet, tables.devices) == [before]
 
 
+def test_a_farewell_with_no_stations_erases_none_and_still_shows_the_tail(fleet):
+    running = status(1, stations={"left-bin": {}})
+    feed(fleet, [record(1), running])
+    feed(fleet, [status(3, online=False, stations={})])
+    assert [(d.online, json.loads(d.status)) for d in rows(fleet, tables.devices)] == [
+        (False, running)
+    ]
+    assert gaps(fleet) == [("missing", 2, 3)]
+
+
 def test_gaps_are_found_inside_and_at_the_tail_and_close_again(fleet):
     feed(fleet, [record(5), record(8), status(10, first_seq=3, last_seq=99)])
     assert sorted(gaps(fleet)) == [
