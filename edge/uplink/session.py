@@ -49,6 +49,7 @@ class Session:
         self._latest = Latest(settings, store, self._topics, valid_for_s)
         self._turns: deque[Outbox | Replays] = deque([self._backlog, *self._formers, self._replays])
         self._caught_up_seq = span.last_seq if span.last_seq > span.sent_seq else math.inf
+        self._last_health: Values = {}
         self.refused: dict[str, str] = {}
         self._status_at = self._allowed_at = self._publish_at = 0.0
         self._save_at = math.inf
@@ -166,7 +167,10 @@ class Session:
             "refused": self.refused,
         }
         try:
-            text = to_json({**self._health(), **status})
+            # By its farewell the daemon has no stations left, and a fleet must not forget them.
+            if online:
+                self._last_health = self._health()
+            text = to_json({**self._last_health, **status})
         except Exception:
             log.exception("The device's health could not be read")
             text = to_json({**status, "health_error": "failed; see the device's log"})
