@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -25,6 +26,14 @@ def hanging(station, cue):
     return cycle(station, cue)
 
 Station._cycle = hanging
+main()
+"""
+# As with pylon's signals on a busy machine, the main thread is held for longer than it would wait.
+INTERRUPTED = """
+import signal, time
+from edge.cli import main
+
+signal.signal(signal.SIGUSR1, lambda *_: time.sleep(1.2))
 main()
 """
 WITHOUT_THE_EXTRA = "import sys; sys.modules['systemd'] = None; from edge.cli import main; main()"
@@ -81,6 +90,14 @@ def test_the_watchdog_is_fed_only_while_the_stations_make_progress(config):
         assert daemon.wait(60) == 0
         # The inherited JOURNAL_STREAM names another stream, so the log stays here.
         assert "stalled: busy" in daemon.stderr.read()
+
+
+def test_a_signal_that_holds_up_the_main_thread_does_not_end_the_feeding(config):
+    with supervised(config, INTERRUPTED) as (daemon, told):
+        assert "WATCHDOG=1" in iter(told, None)
+        for _ in range(2):
+            daemon.send_signal(signal.SIGUSR1)
+            assert told() == "WATCHDOG=1"
 
 
 def test_without_the_extra_it_measures_and_says_what_systemd_lacks(config):

@@ -115,6 +115,7 @@ class Target:
         """
         options: list[str | Path] = ["--bind", self.root(), "/", "--proc", "/proc", "--dev", "/dev"]
         options += ["--tmpfs", "/tmp", "--bind", inside(tree, PREFIX), PREFIX]
+        options += ["--ro-bind", "/sys", "/sys"]
         options += ["--unshare-net", "--die-with-parent", "--chdir", "/", "--clearenv"]
         for name, value in {"HOME": "/tmp", **(variables or {})}.items():
             options += ["--setenv", name, value]

@@ -2,12 +2,11 @@ import ctypes
 import logging
 import os
 import resource
+import select
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from threading import Thread
 
 import click
@@ -34,8 +33,14 @@ def command(config: Path, cycles: int | None) -> None:
     # A core dump would hold frames and keys.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     stops = (signal.SIGTERM, signal.SIGINT)
-    signals: SimpleQueue[int] = SimpleQueue()
-    signal.signal(signal.SIGHUP, lambda number, _: signals.put(number))
+    # A pipe, because a SimpleQueue's timed wait never ends once a signal, such as one of pylon's,
+    # has held it past its deadline.
+    signals, sender = os.pipe()
+
+    def pass_on(number: int, _: object = None) -> None:
+        os.write(sender, bytes([number]))
+
+    signal.signal(signal.SIGHUP, pass_on)
     # An allocator arena for each thread would keep a few frames' worth of freed memory in each.
     ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     # Large frames then go back to the system when they are freed.
@@ -51,7 +56,7 @@ def command(config: Path, cycles: int | None) -> None:
     daemon = start_appliance(config, cycles)
     settings = daemon.settings
     for stop in stops:
-        signal.signal(stop, lambda number, _: signals.put(number))
+        signal.signal(stop, pass_on)
     log.info("device %s is running; data in %s", settings.device.id, settings.device.data_dir)
     supervision.ready()
 
@@ -61,7 +66,7 @@ def command(config: Path, cycles: int | None) -> None:
 
     def stop_when_finished() -> None:
         daemon.finish()
-        signals.put(signal.SIGTERM)
+        pass_on(signal.SIGTERM)
 
     if cycles:
         Thread(target=stop_when_finished, daemon=True).start()
@@ -84,8 +89,7 @@ def command(config: Path, cycles: int | None) -> None:
     os._exit(status)
 
 
-def _next_signal(signals: SimpleQueue[int], meanwhile: Callable[[], None]) -> int:
-    while True:
-        with suppress(Empty):
-            return signals.get(timeout=_CHECK_EVERY_S)
+def _next_signal(signals: int, meanwhile: Callable[[], None]) -> int:
+    while not select.select([signals], [], [], _CHECK_EVERY_S)[0]:
         meanwhile()
+    return os.read(signals, 1)[0]
