@@ -27,7 +27,8 @@ class Kind:
 def value_label(name: str) -> str:
     """A value's name as words, without the unit at its end."""
     words = re.sub(r"_(pct_per_h|pct|mm2?|m3|kg|h|deg)$", "", name).replace("_", " ")
-    return words if re.match(r"d\d", words) else words.capitalize()
+    words = re.sub("^rr ", "Rosin-Rammler ", words)
+    return words if re.match(r"d\d", words) else words[0].upper() + words[1:]
 
 
 def _level(values: Values) -> str:

@@ -49,7 +49,8 @@ def test_two_clicks_set_the_scale_and_the_overlay_shows_what_was_measured(start)
         False,
         True,
     ]
-    assert "d50 " in client.get("/stations/belt").text
+    assert "<dt>d50</dt>" in client.get("/stations/belt").text
+    assert "<dt>Passing</dt>" in client.get(f"/records/{seq}").text
 
     assert submit(client, form, mm_per_px="2") is None
     assert d50_mm() == pytest.approx(2 * in_pixels, rel=0.01)
