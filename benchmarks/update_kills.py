@@ -17,7 +17,16 @@ from tempfile import TemporaryDirectory
 from edge.formats.bundles import Bundle, deliver
 from tests.rigs.broker import wait_until
 from tests.rigs.device import running_daemon, stored, write_config
-from tests.rigs.updates import Publisher, is_up, make_stock, over_socket, progress, reaches, send
+from tests.rigs.updates import (
+    Publisher,
+    install,
+    is_up,
+    make_stock,
+    over_socket,
+    progress,
+    reaches,
+    send,
+)
 
 STEPS = ("receiving", "checking", "trial", "switching", "probation", "installed")
 
@@ -46,6 +55,13 @@ def has_reached(step: str, folder: Path) -> bool:
     return STEPS.index(now) >= STEPS.index(step)
 
 
+def await_step(step: str, folder: Path) -> None:
+    deadline = time.monotonic() + 60
+    while not has_reached(step, folder):
+        assert time.monotonic() < deadline, f"the update did not reach {step}"
+        time.sleep(0.002)
+
+
 def kill_at_each_step(config: Path, bundle: Bundle) -> dict[str, str]:
     """By step, the model that measured first after the kill."""
     ask, models = over_socket(config.parent / "data"), []
@@ -56,10 +72,8 @@ def kill_at_each_step(config: Path, bundle: Bundle) -> dict[str, str]:
                 first_model()
                 list(itertools.islice(deliver(bundle, ask), 3 if step == "receiving" else None))
             models.append(first_model())
-            deadline = time.monotonic() + 60
-            while step and not has_reached(step, config.parent):
-                assert time.monotonic() < deadline
-                time.sleep(0.001)
+            if step:
+                await_step(step, config.parent)
     return dict(zip(STEPS, models[1:], strict=True))
 
 
@@ -79,14 +93,29 @@ def kill_at_random(folder: Path, kills: int) -> Counter[str]:
                 assert reaches(ask, "bin")["state"] == "installed"
             if number < kills:
                 send(publisher.model(folder / f"{('better', 'old')[number % 2]}.perch"), ask)
-                time.sleep(chance.random() ** 2)
+                await_step(STEPS[1 + number % (len(STEPS) - 1)], folder)
+                time.sleep(chance.uniform(0, 0.02))
         met[next(s for s in reversed(STEPS) if has_reached(s, folder))] += number < kills
     assert {reading["status"] for reading in stored(folder, kind="reading")} == {"ok"}
     return met
 
 
+def time_on_a_slow_timer(folder: Path) -> float:
+    """Seconds from the offer to `installed`. `folder` holds the stock of models."""
+    home = folder / "slow"
+    publisher, ask = Publisher(home), over_socket(home / "data")
+    stations = {"bin": "task: fill, every: 5min, model: ../old.perch"}
+    camera = "{driver: folder, path: ../frames, loop: true}"
+    with running_daemon(write_config(home, stations, publisher.section, camera)):
+        wait_until(lambda: is_up(ask))
+        began = time.monotonic()
+        assert install(publisher.model(folder / "better.perch"), ask, "bin")["state"] == "installed"
+        return time.monotonic() - began
+
+
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        states = kill_at_random(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 30)
+        states = kill_at_random(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 15)
+        print(f"on a 5-minute timer, an update takes {time_on_a_slow_timer(Path(scratch)):.0f} s")
     print(f"{states.total()} kills, in {dict(states)}: every update ended installed")
     print("every reading was ok, by the old model or the new one")

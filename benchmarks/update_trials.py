@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 from benchmarks.fill_common import public_sets, split
+from edge.formats.bundles import split_model
 from edge.formats.signatures import RefusedError
 from edge.inference.model_file import write_model
 from edge.station.equipment import load_station_instrument
@@ -71,12 +72,15 @@ def still_station(settings, instrument, frames):
 def main(backbone_name):
     verdicts = defaultdict(Counter)
     bare = settings_for("fill")(task="fill", camera="hall", every=300)
-    for samples in public_sets().values():
+    for title, samples in public_sets().items():
         taught, held_out = split(samples, max(1, len(samples) // 24))
         scenes = random.Random(0).sample(held_out, min(SCENES, len(held_out)))
         with TemporaryDirectory() as scratch:
             folder = Path(scratch)
             write_models(folder, taught, backbone_name)
+            before, after = (split_model(folder / f"{name}.perch")[1] for name in ("old", "honest"))
+            sent = sum(len(after[digest]) for digest in after.keys() - before.keys())
+            print(f"{title}: {sent:,} of {sum(map(len, after.values())):,} bytes are sent")
             old = load_station_instrument(bare.model_copy(update={"model": folder / "old.perch"}))
             in_use = {"no model yet": load_station_instrument(bare), "beside a model": old}
             for name in CANDIDATES:

@@ -64,7 +64,7 @@ def duty(fleet: Fleet, stopping: Event) -> None:
         while not stopping.is_set():
             if epoch != (epoch := signer_of(fleet).epoch):
                 since = 0
-            news = select(devices.c["site", "device", "online", "status", "status_at"])
+            news = select(*devices.c["site", "device", "online", "status", "status_at"])
             with fleet.engine.connect() as connection:
                 rows = connection.execute(news.where(devices.c.status_at > since - 5)).all()
             for site, device, online, status, status_at in rows:

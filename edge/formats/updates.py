@@ -19,7 +19,7 @@ A refusal is {"ok": false, "reason": word, "error": sentence}. The reasons:
     transfer    oversized, damaged, no_room, busy (the last update is on probation), not_offered
     model       unusable, worse, constant, unsure, disagrees, slow, failed, crashed
     settings    unusable, failed, crashed, lost_broker
-    either      superseded
+    either      superseded, stuck (it failed, and what it replaced no longer loads)
 After one of RETRY, the same version may be offered again; after any other it is spent.
 
 A slot is a station's name, for its model, or SETTINGS. Each slot has its own version floor, which

@@ -70,6 +70,8 @@ class Course:
 
     def _follow(self) -> None:
         try:
+            if reason := self._now().reason:
+                raise RefusedError(reason, str(self._now().error))
             if (switch := self._now().switch or self._prepare()) is None:
                 return
             if self._now().state in UNSWITCHED:
@@ -202,5 +204,10 @@ class Course:
                 self._ledger.refuse(update, why)
                 return
             self._ledger.note(update, reason=why.reason, error=str(why)[:500])
-        self._host.change_settings(changes)
+        try:
+            self._host.change_settings(changes)
+        except PerchError as error:
+            # The slot must end, or no later update could mend it.
+            stuck = f"{why}, and it is still in use: {error}"
+            self._ledger.note(self._now(), reason="stuck", error=stuck[:500])
         self._ledger.move(update, "reverted", switch=None)

@@ -42,7 +42,7 @@ class Intake:
     def offer(self, command: Values) -> Values:
         """Raises RefusedError."""
         settings, ledger, dry_run = self._means.host.settings, self._ledger, command.get("dry_run")
-        root_key, release = settings.fleet and settings.fleet.root_key, None
+        root_key, release = settings.fleet.root_key if settings.fleet else None, None
         with ledger.lock:
             try:
                 release = ledger.trust(command.get("release"), Release, root_key)

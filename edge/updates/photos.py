@@ -13,6 +13,7 @@ from edge.host import Host
 from edge.station.collection import set_contents
 from edge.station.evidence import photograph
 from edge.updates.extension import Extension, Source
+from edge.updates.serving import check_consent
 from edge.web.teaching.album import Album
 from edge.web.teaching.offers import EVIDENCE, MOST_OFFERED, PHOTOS, SNAPSHOT, Inquiry
 from edge.web.teaching.ordering import worth_sending
@@ -52,7 +53,7 @@ class _Photos:
         return {PHOTOS: newest} if newest else {}
 
     def offer(self, command: Values) -> Values:
-        self._check_consent()
+        check_consent(self._host)
         asked = parse(Inquiry, {key: value for key, value in command.items() if key != "command"})
         settings = self._host.station(asked.station).settings
         album = Album(self._folder(asked.station))
@@ -77,7 +78,7 @@ class _Photos:
         }
 
     def snapshot(self, command: Values) -> Values:
-        self._check_consent()
+        check_consent(self._host)
         station = self._host.station(str(command.get("station")))
         name, frames = photograph(station.feed, station.settings.geometry)
         files = set_contents(name, frames)
@@ -109,12 +110,6 @@ class _Photos:
 
     def _is_allowed(self) -> bool:
         return bool(self._host.settings.fleet and self._host.settings.fleet.upload_photos)
-
-    def _check_consent(self) -> None:
-        if not self._is_allowed():
-            raise RefusedError(
-                "no_consent", "photos may not leave this device; set fleet.upload_photos on it"
-            )
 
 
 def _offered(name: str, shelf: str, files: Iterable[str]) -> dict[str, object]:

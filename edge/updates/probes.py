@@ -19,7 +19,7 @@ Answer = float | str | None
 # Each task's measurement has one of these.
 _MAIN_VALUES = ("level_pct", "d50_mm", "label")
 # Numbers that lie within this share of the largest count as one answer.
-_SAME = 0.08
+_SAME = 0.16
 _FEWEST_NUMBERS = 4
 
 

@@ -9,6 +9,7 @@ from threading import Lock
 from pydantic import BaseModel, ValidationError
 
 from edge import clock
+from edge.config.fleet import FleetSettings
 from edge.config.section import unknown
 from edge.files import write_atomically
 from edge.formats.model_zip import sha256
@@ -27,6 +28,15 @@ class _Spent(BaseModel):
     size: int = 0
 
 
+def check_consent(host: Host) -> FleetSettings:
+    """The settings that let photos leave the device. Raises RefusedError."""
+    if (fleet := host.settings.fleet) and fleet.upload_photos:
+        return fleet
+    raise RefusedError(
+        "no_consent", "photos may not leave this device; set fleet.upload_photos on it"
+    )
+
+
 class Serving:
     def __init__(self, host: Host, sources: Mapping[str, Source], folder: Path) -> None:
         self._host = host
@@ -41,11 +51,7 @@ class Serving:
         asked = parse(Fetch, {key: value for key, value in command.items() if key != "command"})
         if (source := self._sources.get(asked.source)) is None:
             raise RefusedError("malformed", unknown("source", asked.source, self._sources))
-        fleet = self._host.settings.fleet
-        if source.shows_photos and not (fleet and fleet.upload_photos):
-            raise RefusedError(
-                "no_consent", "photos may not leave this device; set fleet.upload_photos on it"
-            )
+        fleet = check_consent(self._host) if source.shows_photos else None
         with self._lock:
             content = self._open.pop((asked.source, asked.name, asked.sha256), None)
             digest = asked.sha256
@@ -54,7 +60,7 @@ class Serving:
                 digest = sha256(content)
             offset = min(asked.offset, len(content)) if digest == asked.sha256 else 0
             data = content[offset : offset + CHUNK_BYTES]
-            if source.shows_photos and fleet:
+            if fleet:
                 self._spend(len(data), len(content) - offset, fleet.photos_per_day)
             if offset + len(data) < len(content):
                 self._open[asked.source, asked.name, digest] = content

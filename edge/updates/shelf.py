@@ -112,7 +112,7 @@ class Shelf:
         return filter(None, (*in_use, *self._ledger.previous.values()))
 
     def _in_models(self) -> dict[str, tuple[Path, str]]:
-        found = {}
+        found: dict[str, tuple[Path, str]] = {}
         for path in self._kept():
             with suppress(OSError, InputError):
                 stat = path.stat()

@@ -1,12 +1,10 @@
 """An update as a change to device.yaml. Saving that file is the one step that makes it count."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from edge.config.plain import plain_values, value_at
 from edge.config.section import Keys, unknown
 from edge.config.writer import edited
 from edge.formats.signatures import RefusedError
@@ -26,7 +24,8 @@ def model_switch(host: Host, station: str, model: Path | None) -> Switch:
 
 def settings_switch(host: Host, release: Release) -> Switch:
     """Raises RefusedError."""
-    settings, changes = host.settings, {}
+    settings = host.settings
+    changes: dict[str, Any] = {}
     for dotted, value in release.settings.items():
         changes |= dict.fromkeys(_spelt_out(dotted, release, settings), value)
     url = str(changes.get(BROKER_URL, "mqtts://"))
@@ -77,24 +76,5 @@ def _spelt_out(dotted: str, release: Release, settings: Settings) -> list[str]:
 
 
 def _values_in(text: bytes, dotted_keys: Iterable[str]) -> dict[str, Any]:
-    document, values = yaml.load(text, yaml.BaseLoader), {}
-    for dotted in dotted_keys:
-        value = document
-        for key in dotted.split("."):
-            value = value.get(key) if isinstance(value, dict) else None
-        values[dotted] = _typed(value)
-    return values
-
-
-def _typed(value: Any) -> Any:
-    """A number or a truth where that is written as the same text, so that it gains no quotes."""
-    if isinstance(value, list):
-        return list(map(_typed, value))
-    if not isinstance(value, str):
-        return value
-    words = {"": None, "~": None, "null": None, "true": True, "false": False}
-    for kind in (int, float):
-        with suppress(ValueError):
-            if value[-1:].isdigit() and str(kind(value)) == value:
-                return kind(value)
-    return words.get(value, value)
+    document = plain_values(text)
+    return {dotted: value_at(document, dotted) for dotted in dotted_keys}

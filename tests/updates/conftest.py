@@ -6,13 +6,7 @@ import pytest
 from edge.appliance import start_appliance
 from tests.rigs.broker import Broker, Subscriber, wait_until
 from tests.rigs.device import stored, write_config
-from tests.rigs.updates import Publisher, make_stock, over_socket
-
-
-@pytest.fixture(scope="session")
-def stock(tmp_path_factory):
-    make_stock(folder := tmp_path_factory.mktemp("stock"))
-    return folder
+from tests.rigs.updates import Publisher, over_socket
 
 
 class Unit:

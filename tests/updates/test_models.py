@@ -6,6 +6,7 @@ import pytest
 
 from edge.formats.bundles import deliver, lacking, pack_bundle
 from edge.formats.updates import CHUNK_BYTES, Target
+from edge.inference import model_file
 from edge.tasks.instrument import Instrument
 from edge.tasks.protocol import Measurement
 from edge.updates import trial
@@ -144,6 +145,21 @@ def test_a_model_that_fails_after_the_switch_is_undone(unit, monkeypatch, state)
     wait_until(lambda: unit.outcomes()[-2:] == [(state, None), ("reverted", "failed")])
     assert unit.measures_with() == "old"
     assert unit.config.read_text() == before
+
+
+def test_a_network_that_fails_its_check_inputs_is_refused(unit, monkeypatch):
+    unit.configure().start()
+    monkeypatch.setattr(model_file, "passes", lambda network, check: False)
+    assert "gives other results here" in install(unit.model("better"), unit.ask, "bin")["error"]
+
+
+def test_a_failing_model_can_be_replaced_when_the_old_one_is_damaged(unit, monkeypatch):
+    unit.configure().start()
+    assert install(unit.model("better"), unit.ask, "bin")["state"] == "installed"
+    (unit.folder / "old.perch").write_bytes(b"damaged")
+    break_model(monkeypatch, "better", once=lambda: True)
+    wait_until(lambda: unit.outcomes()[-1] == ("reverted", "stuck"))
+    assert install(unit.model("old"), unit.ask, "bin")["state"] == "installed"
 
 
 def test_one_release_reaches_each_station_of_its_task_from_a_stick(unit, perch):

@@ -4,12 +4,9 @@ import click
 
 from edge.cli import fleet_access, fleet_options, options
 from edge.cli.output import echo_findings, echo_json, echo_table
-from edge.errors import InputError
 
 if TYPE_CHECKING:
-    from edge.fleet.context import Fleet
     from edge.fleet.home import Home
-    from edge.fleet.unit import Unit
 
 
 @click.command()
@@ -33,10 +30,13 @@ def command(
 ) -> None:
     """Give a unit a signed command: doctor, rereference, restart, snapshot, trigger and more."""
     from edge.fleet.orders import order
+    from edge.fleet.rollouts.selection import find_unit
 
     given = options.pairs(arguments) | ({"station": station} if station else {})
     with fleet_access.opened(home, db, broker) as fleet:
-        answer = order(fleet, _find(fleet, device), name, given)
+        with fleet.engine.connect() as connection:
+            unit = find_unit(connection, device).unit
+        answer = order(fleet, unit, name, given)
     if as_json:
         echo_json(answer)
     elif name == "doctor":
@@ -44,21 +44,3 @@ def command(
     else:
         click.echo(f"{name}: done")
         echo_table(answer)
-
-
-def _find(fleet: "Fleet", name: str) -> "Unit":
-    import re
-
-    from sqlalchemy import select
-
-    from edge.fleet.tables import devices
-    from edge.fleet.unit import Unit
-
-    if re.fullmatch(r"[\w-]+/[\w-]+", name, re.ASCII):
-        return Unit(*name.split("/"))
-    with fleet.engine.connect() as connection:
-        sites = connection.scalars(select(devices.c.site).where(devices.c.device == name)).all()
-    if len(sites) != 1:
-        problem = f"is at {' and '.join(sites)}" if sites else "has not been heard from"
-        raise InputError(f"'{name}' {problem}; name it as SITE/DEVICE")
-    return Unit(sites[0], name)
