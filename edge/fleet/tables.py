@@ -81,7 +81,7 @@ stations = Table(
     Column("context", Text),
     # From 0 to 1, over about the last 50 readings of this model. It rises as the model drifts.
     Column("uncertain_share", Double, nullable=False),
-    # These three come from the newest `ok` reading.
+    # These three come from the newest `ok` reading. `value` is level, d50 or defect rate.
     Column("ok_time", Double),
     Column("value", Double),
     Column("full_at", Double),
@@ -107,16 +107,13 @@ records = Table(
     Column("boot", KEY),
     Column("uptime_s", Double),
     Column("received_at", Double, nullable=False),
-    # Of an `ok` reading: level_pct, d50_mm or defect_rate_pct.
-    Column("value", Double),
     # The message, byte for byte.
     Column("body", Text, nullable=False),
     Index("records_of_device", "device", "id"),
     Index("records_of_station", "device", "station", "id"),
     Index("records_by_station", "station", "id"),
     Index("records_by_site", "site", "id"),
-    # A trend of `value` reads this alone.
-    Index("records_in_time", "device", "site", "station", "time", "value"),
+    Index("records_in_time", "device", "site", "station", "time"),
     Index("events_in_time", "device", "site", "station", "time", **_only("event IS NOT NULL")),
     Index("events_in_order", "id", **_only("event IS NOT NULL")),
     Index("records_unsynced", "device", "site", "boot", **_only("clock = 'unsynced'")),

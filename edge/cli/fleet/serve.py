@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import signal
@@ -83,6 +84,8 @@ def command(
     with serving(settings) as (_, site):
         for stop in stops:
             signal.signal(stop, lambda number, _: signals.put(number))
+        # Each full collection would otherwise walk all that was imported, for 80 ms.
+        gc.freeze()
         log.info("The fleet service is at %s", site)
         signals.get()
     # A request that is still being answered must not hold up the exit.

@@ -17,13 +17,6 @@ _AHEAD_S = 300
 _FIRST = {"model": None, "uncertain_share": 0.0, "ok_time": None, "value": None, "full_at": None}
 
 
-def main_value(record: Record) -> float | None:
-    data = record.data
-    if record.event or data.get("status") != "ok":
-        return None
-    return number(data.get("values") or {}, _MAIN_VALUE.get(data.get("task") or "", ""))
-
-
 def update_stations(connection: Connection, new: Sequence[Record], now: float) -> None:
     readings = [record for record in new if not record.event]
     names = (reading.device for reading in readings)
@@ -62,9 +55,11 @@ def _row(reading: Record, trusted: bool, before: dict[str, Any], now: float) -> 
     if status in ("ok", "uncertain"):
         share = round(share + ((status == "uncertain") - share) / _READINGS_IN_SHARE, 6)
     if status == "ok":
-        hours = number(data.get("values") or {}, "time_to_full_h")
+        values = data.get("values") or {}
+        value = number(values, _MAIN_VALUE.get(data.get("task") or "", ""))
+        hours = number(values, "time_to_full_h")
         full_at = time + hours * 3600 if hours is not None and 0 <= hours < 1e5 else None
-        before = {"ok_time": time, "value": main_value(reading), "full_at": full_at}
+        before = {"ok_time": time, "value": value, "full_at": full_at}
     return {
         "device": reading.device,
         "site": reading.site,

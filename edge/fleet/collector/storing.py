@@ -11,7 +11,7 @@ from edge.fleet.collector import bulk, ledger, ranges
 from edge.fleet.collector.aside import set_aside
 from edge.fleet.collector.hooks import Hooks, call_apart
 from edge.fleet.collector.messages import Record, parse_all, parse_record
-from edge.fleet.collector.newest import main_value, update_stations
+from edge.fleet.collector.newest import update_stations
 from edge.fleet.collector.renamings import sort_out
 from edge.fleet.collector.times import correct_times
 from edge.fleet.database import writing
@@ -75,6 +75,5 @@ def record_row(record: Record, now: float) -> dict[str, Any]:
         "boot": data.get("boot"),
         "uptime_s": data.get("uptime_s"),
         "received_at": now,
-        "value": main_value(record),
         "body": record.message.payload.decode(),
     }

@@ -32,7 +32,8 @@ def test_a_record_is_stored_once_and_byte_for_byte(fleet):
     text = json.dumps(record(values=odd, later="field"), indent=1, ensure_ascii=False)
     feed(fleet, [raw(text.encode()), record()])
     feed(fleet, [record()])
-    assert [(row.body, row.value) for row in rows(fleet, tables.records)] == [(text, None)]
+    assert [row.body for row in rows(fleet, tables.records)] == [text]
+    assert rows(fleet, tables.stations)[0].value is None
     assert (total(fleet, "records"), total(fleet, "duplicates")) == (1, 2)
 
 
