@@ -4,6 +4,7 @@ from edge.errors import InputError
 from edge.formats.changes import CHANGEABLE, check_changeable
 from edge.formats.signatures import RefusedError
 from edge.station.settings import settings_for
+from edge.tasks.instrument import Instrument
 from edge.tasks.registry import TASKS
 from tests.rigs.broker import Broker, Subscriber, free_port, wait_until
 from tests.rigs.updates import install, over_broker, reaches, send
@@ -66,9 +67,16 @@ def test_wrong_settings_change_nothing(unit):
     assert unit.config.read_text() == before
 
 
-def test_settings_that_stop_the_measuring_are_undone(unit):
+def test_settings_that_stop_the_measuring_are_undone(unit, monkeypatch):
+    measure = Instrument.measure
+
+    def never_in_a_millisecond(instrument, frames):
+        wait_until(lambda: unit.daemon.settings.stations["bin"].timeout > 0.001)
+        return measure(instrument, frames)
+
     before = unit.configure().config.read_text()
     assert unit.start().measures_with() == "old"
+    monkeypatch.setattr(Instrument, "measure", never_in_a_millisecond)
     outcome = change(unit, {"stations.bin.timeout": "1ms"})
     assert (outcome["state"], outcome["reason"]) == ("reverted", "failed")
     assert unit.config.read_text() == before
