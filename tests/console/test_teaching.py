@@ -1,5 +1,6 @@
 """The teaching page on a running device, in Chromium."""
 
+import errno
 import json
 import os
 from contextlib import contextmanager
@@ -82,6 +83,10 @@ def test_a_fill_station_is_taught_by_keyboard_and_can_go_back(tmp_path):
         with teaching(host) as page:
             assert page.get_by_role("heading", level=1).inner_text() == "Teach =1+1<b>"
             first = shown(page)
+            page.locator("#guides circle").first.drag_to(page.locator("#photo"), force=True)
+            page.reload()
+            floor = page.locator("#guides line").first.get_attribute("x1")
+            assert (float(floor[:-1]), shown(page)) == (pytest.approx(50, abs=1), first)
             moving_on(page, lambda: page.keyboard.press("n"))
             moving_on(page, lambda: page.keyboard.press("z"))
             assert (shown(page), Album(host.own).labels) == (first, {})
@@ -173,6 +178,17 @@ def test_photos_of_an_earlier_region_are_left_out_until_they_are_accepted(tmp_pa
         http.post("accept-earlier")
         assert [each["name"] for each in http.get("photos").json()["labelled"]] == [old]
         assert "label one new photo" in http.post("train").json()["error"]
+
+
+def test_a_disk_that_fails_is_named_and_costs_no_photo(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with device(tmp_path, "task: fill", pebbles()) as host, client(host) as http:
+        name = keep(host.own, bar(50), 1)
+        monkeypatch.setattr("edge.web.teaching.album.write_atomically", full)
+        assert "No space" in http.post(f"photos/{name}/label", json={"label": "0"}).json()["error"]
+        assert http.get("photos").json()["waiting"][0]["name"] == name
 
 
 def test_only_the_stations_own_photos_and_models_can_be_named(tmp_path):

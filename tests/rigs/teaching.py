@@ -46,11 +46,3 @@ def train_and_switch(page):
     assert page.locator("#failure").all_inner_texts() == []
     page.get_by_role("button", name="Switch to this model").click()
     expect(page.locator("#standing")).to_contain_text("taught-", timeout=LONG_MS)
-
-
-def teach_fill(page, levels):
-    """On a station's teaching page: take and label a photo for each level, train and switch."""
-    for level in levels:
-        moving_on(page, page.get_by_role("button", name="Take a photo").click)
-        moving_on(page, page.locator(f'#pad [data-key="{level_key(level)}"]').click)
-    train_and_switch(page)

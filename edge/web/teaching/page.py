@@ -1,13 +1,13 @@
 """The page, and the calls that its scripts make."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Depends, HTTPException, Request, Response
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
-from edge.errors import InputError
+from edge.errors import InputError, PerchError
 from edge.web.pages import Pages
 from edge.web.teaching import labels
 from edge.web.teaching.album import Album
@@ -34,10 +34,17 @@ def teaching_router(prefix: str, find_pupil: Callable[..., Pupil]) -> APIRouter:
 
     The site must list this package among its `static`.
     """
-    router = APIRouter(prefix=prefix, include_in_schema=False)
+    router = APIRouter(prefix=prefix, include_in_schema=False, dependencies=[Depends(_explained)])
     _add_labelling(router, Depends(find_pupil))
     _add_training(router, Depends(find_pupil))
     return router
+
+
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise PerchError(f"Nothing was saved: {error.strerror}; check the disk") from None
 
 
 def _add_labelling(router: APIRouter, found: Any) -> None:

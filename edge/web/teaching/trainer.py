@@ -71,6 +71,8 @@ class Trainer:
             command = ["train", task, str(table), "--out", str(out), "--background", *flags]
             process = subprocess.Popen(
                 [sys.executable, "-m", "edge", *command],
+                # `python -m` would import what lies in the caller's folder.
+                cwd=table.parent,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
