@@ -44,7 +44,7 @@ def selecting(command: Command) -> Command:
         option = click.option(
             f"--{kind}", metavar="NAME", multiple=True, help=f"{text} Repeat it, or use commas."
         )
-        with_selection = option(with_selection)  # type: ignore[assignment]
+        with_selection = option(with_selection)
     return with_selection
 
 

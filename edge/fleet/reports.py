@@ -34,7 +34,7 @@ class Report:
 
 def read_reports(connection: Connection, *conditions: ColumnElement[bool]) -> list[Report]:
     rows = connection.execute(
-        select(_COLUMNS).where(*conditions).order_by(devices.c.site, devices.c.device)
+        select(*_COLUMNS).where(*conditions).order_by(devices.c.site, devices.c.device)
     )
     return [_report(row) for row in rows]
 
@@ -50,7 +50,7 @@ class News:
     def take(self) -> Iterator[Report]:
         # The fleet's clock may have been set back.
         now = clock.now().unix_s
-        query = select(_COLUMNS).where(devices.c.status_at > min(self._since, now) - _OVERLAP_S)
+        query = select(*_COLUMNS).where(devices.c.status_at > min(self._since, now) - _OVERLAP_S)
         with self._engine.connect() as connection:
             rows = connection.execute(query).all()
         self._since = now

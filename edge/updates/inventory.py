@@ -78,10 +78,10 @@ class Inventory:
         )
 
     def _model(self, path: Path) -> Model | None:
-        with suppress(OSError, InputError):
-            model = self._once(_stamp(path), lambda: describe_model(path)[0])
-            self.files |= {p.sha256: partial(_member, path, p.name) for p in model.parts}
-            return model
+        with suppress(OSError):
+            if model := self._once(_stamp(path), lambda: _whole_model(path)):
+                self.files |= {p.sha256: partial(_member, path, p.name) for p in model.parts}
+                return model
         return None
 
     def _file(
@@ -142,6 +142,12 @@ def _view(path: Path, most_looks: int) -> bytes:
         if most_looks and kept.settled
     }
     return memory.model_copy(update={"references": references}).model_dump_json().encode()
+
+
+def _whole_model(path: Path) -> Model | None:
+    with suppress(InputError):
+        return describe_model(path)[0]
+    return None
 
 
 def _member(path: Path, name: str) -> bytes:

@@ -1,3 +1,4 @@
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -32,9 +33,16 @@ def command(fleet: "Fleet", old_name: str, new_name: str, yes: bool) -> None:
     click.echo(_summary(kit, old, new), err=True)
     if not yes:
         click.confirm("Go on?", abort=True, err=True)
-    for _ in restore(fleet, kit, new):
-        pass
+    size = len(kit.archive)
+    with click.progressbar(length=size, label="Sending", file=sys.stderr) as bar:
+        for left in restore(fleet, kit, new):
+            bar.update(size - left - bar.pos)
+        bar.update(size - bar.pos)
     click.echo(f"{new} now has the stations of {old}: {', '.join(kit.backup.stations)}")
+    click.echo(
+        "With another camera, a station's readings are uncertain. Check its view,\n"
+        f"and then run 'perch fleet tell {new} rereference --station NAME'."
+    )
     if kit.left_to_do:
         sections = yaml.safe_dump(kit.left_to_do, sort_keys=False, default_flow_style=None)
         click.echo(f"Only its own device.yaml can set these; add them there:\n\n{sections}")

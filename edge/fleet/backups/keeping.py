@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import Engine, Row, select
+from sqlalchemy import ColumnElement, Engine, Row, select
 
 from edge import clock
 from edge.errors import PerchError
@@ -39,6 +39,8 @@ class Keeper:
         engine = self._fleet.engine
         index = self._download(unit, FILES, INDEX, _MOST_INDEX_BYTES)
         backup, digest = parse(Backup, index), sha256(index)
+        if (newest := _newest(engine, unit)) and newest.sha256 == digest:
+            return digest, backup
         if sum(file.length for file in (*backup.files(), *backup.pictures())) > _MOST_BYTES:
             raise PerchError(f"{unit}: its backup is over the limit of {_MOST_BYTES:,} bytes")
         self._fetch(unit, FILES, backup.files())
@@ -90,7 +92,11 @@ class Keeper:
 
 def newest_backup(engine: Engine, unit: Unit) -> tuple[Row[Any], Backup] | None:
     """Of those that have stations."""
-    query = select(backups).filter_by(**unit._asdict()).where(backups.c.stations > 0)
-    with engine.connect() as connection:
-        row = connection.execute(query.order_by(backups.c.time.desc()).limit(1)).first()
+    row = _newest(engine, unit, backups.c.stations > 0)
     return (row, parse(Backup, read_part(engine, row.sha256))) if row else None
+
+
+def _newest(engine: Engine, unit: Unit, *conditions: ColumnElement[bool]) -> Row[Any] | None:
+    query = select(backups).filter_by(**unit._asdict()).where(*conditions)
+    with engine.connect() as connection:
+        return connection.execute(query.order_by(backups.c.time.desc()).limit(1)).first()

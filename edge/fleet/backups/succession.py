@@ -10,14 +10,16 @@ def lineage(connection: Connection, unit: Unit) -> list[Unit]:
     """The unit, and then all that it replaced, newest first."""
     units = [unit]
     for successor in units:
-        replaced = select(replacements.c["old_site", "old_device"]).filter_by(**successor._asdict())
+        replaced = select(*replacements.c["old_site", "old_device"]).filter_by(
+            **successor._asdict()
+        )
         found = connection.execute(replaced.order_by(replacements.c.time.desc()))
         units += [old for old in map(Unit._make, found) if old not in units]
     return units
 
 
 def successor(connection: Connection, unit: Unit) -> Unit | None:
-    query = select(replacements.c["site", "device"])
+    query = select(*replacements.c["site", "device"])
     row = connection.execute(query.filter_by(old_site=unit.site, old_device=unit.device)).first()
     return Unit(*row) if row else None
 

@@ -21,7 +21,7 @@ backups = Table(
     Column("site", KEY, primary_key=True),
     # Of its index, which is a part.
     Column("sha256", KEY, primary_key=True),
-    # When the unit was last found to be in this state.
+    # When the unit last came into this state.
     Column("time", Double, nullable=False),
     Column("stations", Integer, nullable=False),
     Column("has_pictures", Boolean, nullable=False),

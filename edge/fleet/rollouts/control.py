@@ -171,7 +171,7 @@ def _move(
 
 def _supersede(connection: Connection, plan: Plan, number: int) -> None:
     """A unit that comes back is not given an older update after this one, nor before it."""
-    unsent = select(targets.c["rollout", "site", "device", "slot", "content"]).where(
+    unsent = select(*targets.c["rollout", "site", "device", "slot", "content"]).where(
         targets.c.state.in_(UNSENT)
     )
     older = [

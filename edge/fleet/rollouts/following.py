@@ -65,7 +65,7 @@ class Follower:
 
     def _ask(self) -> None:
         room = min(_QUESTIONS_A_STEP, _MOST_OPEN_QUESTIONS - len(self._questions))
-        due = select(targets.c["rollout", "site", "device", "slot"]).where(
+        due = select(*targets.c["rollout", "site", "device", "slot"]).where(
             _IS_FOLLOWED, targets.c.due_at <= clock.now().unix_s
         )
         with self._fleet.engine.connect() as connection:
@@ -102,7 +102,7 @@ class Follower:
 def _apply_status(connection: Connection, report: Report, is_back: bool) -> None:
     assert report.fleet
     now = clock.now().unix_s
-    query = select(targets.c["rollout", "site", "device", "slot", "version", "state", "due_at"])
+    query = select(*targets.c["rollout", "site", "device", "slot", "version", "state", "due_at"])
     for target in connection.execute(query.filter_by(**report.unit._asdict())).all():
         key, progress = Key.of(target), report.fleet.updates.get(target.slot)
         if progress and progress.version == target.version:

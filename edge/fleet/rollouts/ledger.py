@@ -55,10 +55,15 @@ def read_target(connection: Connection, key: Key) -> Any:
     return connection.execute(query.join_from(targets, rollouts, own.id == targets.c.rollout)).one()
 
 
-def change_target(connection: Connection, key: Key, changes_for: Callable[[Any], Changes]) -> None:
+def change_target(
+    connection: Connection,
+    key: Key,
+    changes_for: Callable[[Any], Changes],
+    only_in: str | None = None,
+) -> None:
     """Call it within `database.writing`."""
     target = read_target(connection, key)
-    if not (changes := changes_for(target)):
+    if only_in not in (None, target.state) or not (changes := changes_for(target)):
         return
     if changes.get("error"):
         changes["error"] = changes["error"][:_MOST_ERROR_LENGTH].replace("\0", "")

@@ -53,7 +53,10 @@ class Library:
         self._read = lru_cache(_PARTS_IN_MEMORY)(partial(read_part, engine))
 
     def add(self, model: Model, origin: str) -> None:
-        """Its parts must be held already."""
+        """Its parts must be held already. Raises PerchError."""
+        with self._engine.connect() as connection:
+            if connection.scalar(select(models.c.id).filter_by(id=model.id)):
+                return
         try:
             manifest = parse_manifest(json.loads(self._read(model.id)))
         except (ValueError, NewerFormatError) as error:

@@ -58,6 +58,8 @@ def plan_model(fleet: Fleet, path: Path, selection: Selection) -> Plan:
     with fleet.engine.connect() as connection:
         reports = selection.units(connection)
     for report in reports:
+        if not report.stations:
+            plan.left_out["no station is known"].append(str(report.unit))
         for name, health in report.stations.items():
             if selection.has_station(name) and health.get("task") == model.task:
                 plan.add(report, name, Content.of(model))

@@ -23,6 +23,8 @@ from edge.formats.bundles import deliver
 from edge.formats.signatures import RefusedError
 from edge.formats.updates import RETRY, SETTINGS, Progress
 
+Outcome = Callable[[Any], Changes]
+
 _CHECK_EVERY_S = 1.0
 
 log = logging.getLogger(__name__)
@@ -35,13 +37,8 @@ class Sender:
         self._keeper = Keeper(fleet, self._pace)
         self._library = Library(fleet.engine)
 
-    def send(self, key: Key) -> None:
-        """Takes the target out of SENDING, whatever the unit does."""
-        outcome = self._outcome(key)
-        with writing(self._fleet.engine) as connection:
-            change_target(connection, key, lambda t: outcome(t) if t.state == SENDING else {})
-
-    def _outcome(self, key: Key) -> Callable[[Any], Changes]:
+    def send(self, key: Key) -> Outcome:
+        """How the target then stands, whatever the unit does."""
         try:
             self._deliver(key)
         except NeedlessError as needless:

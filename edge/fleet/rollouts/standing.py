@@ -6,6 +6,7 @@ Each function gives the columns that change.
 from typing import Any
 
 from edge.fleet.rollouts.tables import (
+    CANCELLED,
     DONE,
     FAILED,
     SILENT,
@@ -57,7 +58,7 @@ def after_status(target: Any, progress: Progress, now: float) -> Changes:
     """A status may be old, so only a failure is taken from it. Any other news is asked about."""
     if progress.state in ("refused", "reverted") and progress.reason not in RETRY:
         return after_failure(target, progress, now)
-    if target.state in (WAITING, SKIPPED) and not target.switched_at:
+    if target.state == WAITING or (target.state, target.reason) == (SKIPPED, CANCELLED):
         # It took the last chunk, but the reply was lost or the rollout was just then cancelled.
         taken = progress.state not in ("receiving", "refused")
         return {"state": TRYING, "due_at": now} if taken else {}

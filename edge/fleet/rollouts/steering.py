@@ -11,8 +11,8 @@ from edge import clock
 from edge.fleet.context import Fleet
 from edge.fleet.database import writing
 from edge.fleet.rollouts.following import Follower
-from edge.fleet.rollouts.ledger import SERVICE, Key, name_of, note
-from edge.fleet.rollouts.sending import Sender
+from edge.fleet.rollouts.ledger import SERVICE, Key, change_target, name_of, note
+from edge.fleet.rollouts.sending import Outcome, Sender
 from edge.fleet.rollouts.tables import (
     DONE,
     FAILED,
@@ -46,20 +46,27 @@ def duty(fleet: Fleet, stopping: Event) -> None:
         connection.execute(targets.update().filter_by(state=SENDING).values(state=WAITING))
     ending = Event()
     follower, sender = Follower(fleet), Sender(fleet, ending)
-    jobs: dict[Unit, Future[None]] = {}
+    jobs: dict[Key, Future[Outcome]] = {}
     with ThreadPoolExecutor(AT_ONCE, "rollout") as pool:
         try:
             while not stopping.wait(_STEP_S):
-                for unit in [unit for unit, job in jobs.items() if job.done()]:
-                    jobs.pop(unit).result()
+                _settle(fleet, jobs)
                 follower.step()
-                for key in steer(fleet, set(jobs)):
-                    jobs[key.unit] = pool.submit(sender.send, key)
+                for key in _steer(fleet, {key.unit for key in jobs}):
+                    jobs[key] = pool.submit(sender.send, key)
         finally:
             ending.set()
 
 
-def steer(fleet: Fleet, busy: set[Unit]) -> list[Key]:
+def _settle(fleet: Fleet, jobs: dict[Key, Future[Outcome]]) -> None:
+    """In one transaction, as each costs a sync of the disk."""
+    if ended := [key for key, job in jobs.items() if job.done()]:
+        with writing(fleet.engine) as connection:
+            for key in ended:
+                change_target(connection, key, jobs.pop(key).result(), only_in=SENDING)
+
+
+def _steer(fleet: Fleet, busy: set[Unit]) -> list[Key]:
     """Move each running rollout on. Gives the targets that are now to be sent, one a unit."""
     running = select(rollouts).filter_by(state=RUNNING)
     with fleet.engine.connect() as connection:
@@ -88,12 +95,12 @@ def steer(fleet: Fleet, busy: set[Unit]) -> list[Key]:
 def _tallies(connection: Connection, rollout: int | None = None) -> dict[int, Tally]:
     running = select(rollouts.c.id).filter_by(state=RUNNING)
     groups = targets.c["rollout", "state", "excused"]
-    query = select(groups, func.count()).where(
+    query = select(*groups, func.count().label("size")).where(
         targets.c.rollout.in_([rollout] if rollout else running)
     )
     counts: dict[int, Counter[str]] = defaultdict(Counter)
-    for number, state, excused, count in connection.execute(query.group_by(*groups)):
-        counts[number][state] += 0 if excused else count
+    for group in connection.execute(query.group_by(*groups)):
+        counts[group.rollout][group.state] += 0 if group.excused else group.size
     return {
         number: Tally(
             n[WAITING], n[SENDING] + n[TRYING] + n[WATCHING], n[STALLED], n[DONE], n[FAILED]
@@ -106,7 +113,7 @@ def _next_in_turn(fleet: Fleet, rollout: Any, places: int, busy: set[Unit]) -> l
     if places <= 0:
         return []
     own, other = targets.c, targets.alias().c
-    query = select(own["rollout", "site", "device", "slot"]).filter_by(
+    query = select(*own["rollout", "site", "device", "slot"]).filter_by(
         rollout=rollout.id, state=WAITING, excused=False
     )
     query = query.where(

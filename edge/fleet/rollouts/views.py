@@ -99,9 +99,9 @@ def list_models(connection: Connection, limit: int, offset: int = 0) -> list[Ite
 
 def list_stations(connection: Connection, selection: Selection) -> list[Item]:
     """What each station runs, its unit's newest updates, and when that was last backed up."""
-    newest = select(backups.c["site", "device"], func.max(backups.c.time))
+    newest = select(*backups.c["site", "device"], func.max(backups.c.time).label("time"))
     rows = connection.execute(newest.group_by(backups.c.site, backups.c.device))
-    backed_up = {Unit(site, device): iso(time) for site, device, time in rows}
+    backed_up = {Unit(row.site, row.device): iso(row.time) for row in rows}
     items = []
     for report in selection.units(connection):
         updates = report.fleet.updates if report.fleet else {}
@@ -125,10 +125,12 @@ def list_stations(connection: Connection, selection: Selection) -> list[Item]:
 
 def _rollouts(connection: Connection, rows: Sequence[Any]) -> list[Item]:
     groups = targets.c["rollout", "state"]
-    query = select(groups, func.count()).where(targets.c.rollout.in_([row.id for row in rows]))
+    query = select(*groups, func.count().label("size")).where(
+        targets.c.rollout.in_([row.id for row in rows])
+    )
     counts = {row.id: dict.fromkeys(STATES, 0) for row in rows}
-    for number, state, count in connection.execute(query.group_by(*groups)):
-        counts[number][state] = count
+    for group in connection.execute(query.group_by(*groups)):
+        counts[group.rollout][group.state] = group.size
     taken = exists().where(targets.c.rollout == rollouts.c.id, *may_be_in_use())
     undone = exists().where(
         (later := rollouts.alias()).c.undoes == rollouts.c.id,

@@ -59,7 +59,7 @@ def test_a_spare_takes_over_stations_calibration_labels_and_history(works, tmp_p
     result = works.perch("replace", "old", "spare", "--yes")
     assert result.exit_code == 0, result.output
     assert "is shut out: the broker refuses it" in result.stdout
-    assert "old" in works.home.acl.read_text().split("/")
+    assert "user plant-a/old" in works.home.acl.read_text()
 
     works.await_models(spare="old")
     spare, data = works.daemons["spare"].settings, tmp_path / "spare/data"
@@ -101,7 +101,7 @@ def test_no_secret_and_no_picture_leaves_and_a_shared_part_is_fetched_once(works
     assert not any(part.sha256.encode() in asked_of_twin for part in station.model.parts)
     with works.fleet.engine.connect() as connection:
         held = b"".join(connection.scalars(select(parts.c.content)))
-    for secret in (b"hunter2", b"s3cret", b"PRIVATE KEY", b"\x89PNG\r\n", b"patches"):
+    for secret in (b"hunter2", b"s3cret", b"PRIVATE KEY", b"\x89PNG\r\n", b'"looks"'):
         assert secret not in held
 
 
@@ -117,7 +117,7 @@ def test_only_a_unit_with_no_stations_and_with_its_own_folder_camera_is_restored
         assert (result.exit_code, cure in result.stderr) == (2, True), result.output
 
     assert before == {name: daemon.settings_text for name, daemon in works.daemons.items()}
-    assert "old" not in works.home.acl.read_text().split("/")
+    assert "user plant-a/old" not in works.home.acl.read_text()
 
 
 def test_a_wiped_disk_gets_its_own_backup_and_labels_without_photos_are_set_aside(works):
@@ -134,4 +134,4 @@ def test_a_wiped_disk_gets_its_own_backup_and_labels_without_photos_are_set_asid
     wait_calmly(lambda: works.daemons["old"].health()["stations"]["bin"]["status"] == "ok")
     shelf = folder / "data/stations/bin/labelled"
     assert [file.name for file in shelf.iterdir()] == ["labels-of-old-unit.csv"]
-    assert "old" not in works.home.acl.read_text().split("/")
+    assert "user plant-a/old" not in works.home.acl.read_text()

@@ -3,10 +3,11 @@
 import pytest
 
 from edge.errors import InputError
-from edge.fleet.rollouts import control, following, releases, standing
+from edge.fleet.rollouts import control, following, releases, standing, views
 from edge.fleet.rollouts.planning import plan_settings
 from edge.fleet.rollouts.selection import Selection
-from tests.rigs.rollouts import reaches, wait_calmly
+from tests.rigs.puppets import Puppets
+from tests.rigs.rollouts import Works, reaches, wait_calmly
 
 NAMES = [f"u{number}" for number in range(8)]
 
@@ -142,3 +143,23 @@ def test_a_rollback_ends_a_trial_and_cancels_the_rest(stage):
     reaches(stage.fleet, number, "cancelled", skipped=8)
     pushed, back = stage.puppets[name].releases
     assert (back["forced"], back["version"] > pushed["version"]) == (True, True)
+
+
+def test_push_failure_and_rollback_on_postgresql(tmp_path, stock, postgres):
+    with (
+        Works(tmp_path, stock, db=postgres.new_database()) as works,
+        Puppets(works.enrolled.broker) as puppets,
+    ):
+        puppets.add(works.fleet, ["bad"], fate=("reverted", "crashed"))
+        puppets.add(works.fleet, ["good"], fate=("trial", None))
+        puppets.add(works.fleet, ["away"], online=False)
+        works.push("old", Selection(devices=("away",)))
+        reaches(works.fleet, works.push(waves="2"), "halted", failed=1, trying=1)
+        puppets["good"].fate = ("installed", None)
+
+        assert works.perch("rollback", "--yes", "--wait").exit_code == 0
+        assert works.perch("push", "--set=mqtt.heartbeat=1h", "--device=good", "-y").exit_code == 0
+        reaches(works.fleet, 4, "running", watching=1)
+        assert works.perch("status", "--all").stdout.count("plant-a") == 3
+        with works.fleet.engine.connect() as connection:
+            assert len(views.list_models(connection, 10)) == 2
