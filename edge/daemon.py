@@ -160,7 +160,8 @@ class Daemon:
         if settings.mqtt is None:
             return None
         settings.mqtt.check()
-        handlers = ChainMap(self._signed, dict.fromkeys(settings.mqtt.accept_commands, self.obey))
+        accepted: dict[str, Handler] = dict.fromkeys(settings.mqtt.accept_commands, self.obey)
+        handlers = ChainMap(self._signed, accepted)
         return Uplink(settings.mqtt, self.store, self.health, self._valid_for_s, handlers)
 
     def _feed_for(self, name: str, settings: Settings) -> Feed:

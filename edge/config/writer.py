@@ -43,7 +43,7 @@ def edited(content: bytes, changes: Changes) -> bytes:
 
 
 def _change(text: str, keys: Keys, value: Any) -> str:
-    mapping = yaml.compose(text, yaml.BaseLoader)
+    mapping: Any = yaml.compose(text, yaml.BaseLoader)
     if mapping is None:
         return text if value is None else f"{text}{_entry(keys, value, None)}\n"
     for depth, key in enumerate(keys):
