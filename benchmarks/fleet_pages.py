@@ -4,7 +4,7 @@ import argparse
 import statistics
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
@@ -14,8 +14,9 @@ from edge import clock
 from edge.fleet import tables
 from edge.fleet.api.parameters import cursor_at
 from edge.fleet.context import Fleet
-from tests.rigs.dashboard import site_of
-from tests.rigs.fleet import count, iso, opened_fleet, sqlite_url
+from tests.rigs.broker import Broker
+from tests.rigs.dashboard import client
+from tests.rigs.fleet import count, fleet_process, iso, opened_fleet, sqlite_url, total
 from tests.rigs.history import fill
 from tests.rigs.postgres import Postgres
 
@@ -91,14 +92,17 @@ def last_heard(fleet: Fleet, ago_s: float) -> None:
         connection.execute(tables.stations.update().values(time=then))
 
 
-def run(url: str, devices: int, records: int) -> None:
-    with opened_fleet(url) as fleet:
+def run(url: str, devices: int, records: int, folder: Path) -> None:
+    with opened_fleet(url) as fleet, Broker(folder / "broker") as broker:
         if not count(fleet, tables.devices):
             fill(fleet, devices, records)
-        held = count(fleet, tables.devices), count(fleet, tables.records)
+        held = count(fleet, tables.devices), total(fleet, "records")
         print(f"\n{make_url(url).get_backend_name()}: {held[0]:,} devices, {held[1]:,} records")
         print(f"Of {CALLS} calls, the median and the worst in ms: all online | all offline")
-        with site_of(fleet) as http:
+        with (
+            fleet_process(folder, "--db", url, "--broker", broker.url) as service,
+            client(service.url) as http,
+        ):
             columns = []
             for ago_s in (0, 86400):
                 last_heard(fleet, ago_s)
@@ -108,24 +112,17 @@ def run(url: str, devices: int, records: int) -> None:
         print(f"{' |'.join(cells)}  {path}")
 
 
-@contextmanager
-def databases(given: list[str]):
-    if given:
-        yield given
-    else:
-        with tempfile.TemporaryDirectory() as folder, Postgres() as server:
-            yield [sqlite_url(Path(folder)), server.new_database()]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--devices", type=int, default=10_000)
     parser.add_argument("--records", type=int, default=5_000_000)
     parser.add_argument("--db", action="append", help="A scratch database, filled if it is empty")
     given = parser.parse_args()
-    with databases(given.db) as urls:
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        urls = given.db or [sqlite_url(scratch), stack.enter_context(Postgres()).new_database()]
         for url in urls:
-            run(url, given.devices, given.records)
+            run(url, given.devices, given.records, Path(tempfile.mkdtemp(dir=scratch)))
 
 
 if __name__ == "__main__":

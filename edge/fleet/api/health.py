@@ -1,7 +1,7 @@
 """When a unit needs attention, and when a reading is stale. Nothing else judges either."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import cache, reduce
 from operator import add
 from typing import Any
 
@@ -73,9 +73,13 @@ def same_unit(one: FromClause, other: FromClause) -> Condition:
 
 
 UNITS = devices.outerjoin(unit_notes, same_unit(unit_notes, devices))
-STATIONS = UNITS.join(stations, same_unit(stations, devices)).outerjoin(
-    station_notes,
-    and_(same_unit(station_notes, stations), station_notes.c.station == stations.c.station),
+STATIONS = (
+    stations.outerjoin(
+        station_notes,
+        and_(same_unit(station_notes, stations), station_notes.c.station == stations.c.station),
+    )
+    .join(devices, same_unit(devices, stations))
+    .outerjoin(unit_notes, same_unit(unit_notes, devices))
 )
 
 _RETIRED = exists().where(
@@ -132,11 +136,13 @@ def concerns(now: float, *narrowed: Condition) -> tuple[FromClause, ColumnElemen
 
     `narrowed` holds conditions on `devices`, which the caller must apply as well.
     """
-    blind, drifting = is_blind(now), DRIFTING
+    blind = is_blind(now)
+    # This rules most stations out before their units are looked up.
+    suspect = or_(stations.c.alarms != "", DRIFTING, _is_overdue(now))
     ailing = (
-        select(devices.c.device, devices.c.site, _any(blind, "blind"), _any(drifting, "drift"))
+        select(devices.c.device, devices.c.site, _any(blind, "blind"), _any(DRIFTING, "drift"))
         .select_from(STATIONS)
-        .where(IN_SETTINGS, or_(blind, drifting), *narrowed)
+        .where(suspect, IN_SETTINGS, or_(blind, DRIFTING), *narrowed)
         .group_by(devices.c.device, devices.c.site)
         .subquery()
     )
@@ -158,12 +164,14 @@ def concerns(now: float, *narrowed: Condition) -> tuple[FromClause, ColumnElemen
     return units, bits
 
 
+@cache
 def bit_of(concern: str) -> int:
     return 1 << (len(CONCERNS) - 1 - list(CONCERNS).index(concern))
 
 
+@cache
 def named(bits: int) -> Sequence[str]:
-    return [name for name in CONCERNS if bits & bit_of(name)] if bits else []
+    return tuple(name for name in CONCERNS if bits & bit_of(name))
 
 
 def _is_overdue(now: float) -> Condition:

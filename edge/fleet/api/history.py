@@ -22,6 +22,8 @@ _STRIDE = 5000
 _SEARCH_S = 0.08
 
 _COLUMNS = records.c["id", "site", "device", "station", "time", "clock", "body"]
+# As expressions, these two cannot draw the planner away from the index that bounds the work.
+_SITE, _TIME = records.c.site + "", records.c.time + 0
 
 
 class Found(NamedTuple):
@@ -82,15 +84,14 @@ def item(row: Row[Any]) -> Values | orjson.Fragment:
 
 def _tracks(connection: Connection, wanted: OfRecords) -> list[_Track]:
     station = {"station": wanted.station} if wanted.station else {}
-    at_site = [records.c.site == wanted.site] if wanted.site else []
+    at_site = [wanted.site == _SITE] if wanted.site else []
     if not wanted.device:
         site = {"site": wanted.site} if wanted.site else {}
         return [_Track(station or site, at_site)]
     tracks = [_Track({"device": wanted.device, **station}, at_site)]
     earlier = (unit for unit in _units(connection, wanted) if unit.device != wanted.device)
     return tracks + [
-        _Track({"device": unit.device, **station}, [records.c.site == unit.site])
-        for unit in earlier
+        _Track({"device": unit.device, **station}, [unit.site == _SITE]) for unit in earlier
     ]
 
 
@@ -111,11 +112,10 @@ def _conditions(connection: Connection, wanted: OfRecords) -> list[Condition]:
         conditions.append(records.c.event == wanted.event)
     if wanted.status:
         conditions.append(records.c.status == wanted.status)
-    # The sum keeps the planner from the index by time, whose rows it would have to sort.
     if wanted.since:
-        conditions.append(records.c.time + 0 >= wanted.since.timestamp())
+        conditions.append(wanted.since.timestamp() <= _TIME)
     if wanted.until:
-        conditions.append(records.c.time + 0 < wanted.until.timestamp())
+        conditions.append(wanted.until.timestamp() > _TIME)
     return conditions
 
 
@@ -138,4 +138,8 @@ def _horizon(connection: Connection, track: _Track, after: int, last: int) -> in
 
 def _along(track: _Track, after: int, last: int, columns: Any) -> Any:
     query = select(*columns).where(records.c.id > after, records.c.id <= last)
-    return query.filter_by(**track.keys).order_by(records.c.id)
+    # With a plain `=`, PostgreSQL would look for a busy device's records among everybody's.
+    leading = [records.c[name] for name in track.keys][:1]
+    query = query.where(*(column.in_([track.keys[column.name]] * 2) for column in leading))
+    others = dict(list(track.keys.items())[1:])
+    return query.filter_by(**others).order_by(*leading, records.c.id)

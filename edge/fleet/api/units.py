@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import starmap
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 import orjson
@@ -44,8 +46,8 @@ def rank(connection: Connection, now: float, *narrowed: Condition) -> list[Ranke
     """Every unit in service, with its concerns: the worst first, and then by name."""
     units, bits = concerns(now, *narrowed)
     query = select(devices.c.site, devices.c.device, bits).select_from(units)
-    rows = connection.execute(query.where(~WITHDRAWN, *narrowed)).all()
-    return sorted(map(Ranked._make, rows), key=lambda unit: (-unit.bits, unit.device, unit.site))
+    query = query.where(~WITHDRAWN, *narrowed).order_by(devices.c.device, devices.c.site)
+    return sorted(starmap(Ranked, connection.execute(query).all()), key=itemgetter(2), reverse=True)
 
 
 def having(ranked: list[Ranked], concern: str | None) -> list[Ranked]:

@@ -11,6 +11,7 @@ from edge.fleet import webhook
 from edge.fleet.context import Fleet
 from edge.fleet.dashboard.lists import add_lists
 from edge.fleet.dashboard.logs import add_logs
+from edge.fleet.dashboard.rendering import pages
 from edge.fleet.dashboard.station_page import add_station_page
 from edge.fleet.dashboard.unit_page import add_unit_page
 from edge.fleet.users import hash_of
@@ -64,6 +65,9 @@ def site(fleet: Fleet) -> FastAPI:
 
 
 def router(fleet: Fleet) -> APIRouter:
+    # Otherwise the first visitor would wait for them to compile.
+    for template in pages.environment.list_templates():
+        pages.environment.get_template(template)
     routes = APIRouter(include_in_schema=False)
     for add in (add_lists, add_logs, add_unit_page, add_station_page):
         add(routes, fleet)

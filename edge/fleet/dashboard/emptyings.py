@@ -6,7 +6,6 @@ from statistics import fmean
 
 from edge.fleet.api.loose import as_number
 from edge.fleet.dashboard.past import Entry, Past
-from edge.fleet.tables import records
 
 _EVENTS = ("emptied", "overfilled", "overfilled_cleared")
 _MOST_EVENTS = 3000
@@ -32,7 +31,7 @@ class Usage:
 
 def usage(past: Past, context: Sequence[str]) -> Usage:
     """An emptying, and a spell of being overfilled, have the context in which they began."""
-    events = past.events(_MOST_EVENTS, records.c.event.in_(_EVENTS))
+    events = past.events(_MOST_EVENTS, *_EVENTS)
     since = events[-1].time if len(events) == _MOST_EVENTS else past.since
     wanted = past.raised_under(events, context) if context else {event.row.id for event in events}
     first = past.reading_at(since)

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, FromClause, Row, func, literal_column, select
+from sqlalchemy import Connection, FromClause, Row, func, literal_column, select, text
 
 from edge.fleet.api.contexts import has_context, pairs_of, span_key, spans
 from edge.fleet.api.health import Condition, same_unit
 from edge.fleet.api.loose import as_mapping
 from edge.fleet.dashboard.rendering import parsed
+from edge.fleet.database import is_sqlite
 from edge.fleet.tables import records
 from edge.fleet.unit import Unit
 from edge.formats.records import Values
 
-_COLUMNS = records.c["id", "site", "device", "station", "event", "time", "clock", "body"]
+_COLUMNS = ("id", "event", "time", "clock", "body")
 # A record's time is in milliseconds.
 TICK_S = 0.001
 
@@ -86,22 +87,23 @@ class Past:
             last = select(other.c.id).where(*self._station(unit, other), *inside)
             last = last.order_by(other.c.time.desc()).limit(1).correlate(steps)
             ids = self.connection.scalars(select(last.scalar_subquery()).select_from(steps)).all()
-            found += self._read(select(*_COLUMNS).where(records.c.id.in_(set(ids) - {None})))
+            found += self._read(
+                select(*records.c[_COLUMNS]).where(records.c.id.in_(set(ids) - {None}))
+            )
         return sorted(found, key=lambda entry: entry.time)
 
-    def newest(self, limit: int, *conditions: Condition) -> list[Entry]:
-        """The newest first."""
-        found = []
-        for unit in self.units:
-            own = select(*_COLUMNS).where(*self._of(unit), *conditions)
-            found += self._read(own.order_by(records.c.time.desc()).limit(limit))
-        return sorted(found, key=lambda entry: (-entry.time, -entry.row.id))[:limit]
+    def readings(self, limit: int) -> list[Entry]:
+        """The newest first, as are the events."""
+        return self._newest(records, limit, records.c.event.is_(None))
 
-    def readings(self, limit: int, *conditions: Condition) -> list[Entry]:
-        return self.newest(limit, records.c.event.is_(None), *conditions)
-
-    def events(self, limit: int, *conditions: Condition) -> list[Entry]:
-        return self.newest(limit, records.c.event.is_not(None), *conditions)
+    def events(self, limit: int, *names: str) -> list[Entry]:
+        # Left alone, SQLite may walk through all readings, and PostgreSQL sort all events.
+        index = "INDEXED BY events_in_time" if is_sqlite(self.connection.engine) else ""
+        if not index:
+            self.connection.exec_driver_sql("SET LOCAL enable_sort = off")
+        query = text(f"SELECT * FROM records {index} WHERE event IS NOT NULL")
+        events = query.columns(*records.c).subquery()
+        return self._newest(events, limit, *([events.c.event.in_(names)] if names else []))
 
     def reading_at(self, time: float) -> Entry | None:
         """The last one up to then, also from before `since`."""
@@ -118,15 +120,21 @@ class Past:
         among = records.c.id.in_([event.row.id for event in events])
         return set(self.connection.scalars(select(records.c.id).where(among, *held)))
 
+    def _newest(self, table: FromClause, limit: int, *conditions: Condition) -> list[Entry]:
+        found = []
+        for unit in self.units:
+            own = select(*table.c[_COLUMNS]).where(*self._of(unit, table), *conditions)
+            found += self._read(own.order_by(table.c.time.desc()).limit(limit))
+        return sorted(found, key=lambda entry: (-entry.time, -entry.row.id))[:limit]
+
     def _emptied(self) -> "Past":
         return replace(self, since=self.until)
 
     def _read(self, query: Any) -> list[Entry]:
         return [Entry(row, parsed(row.body)) for row in self.connection.execute(query)]
 
-    def _of(self, unit: Unit) -> list[Condition]:
-        inside = (records.c.time >= self.since, records.c.time < self.until)
-        return [*self._station(unit, records), *inside]
+    def _of(self, unit: Unit, table: FromClause = records) -> list[Condition]:
+        return [*self._station(unit, table), table.c.time >= self.since, table.c.time < self.until]
 
     def _station(self, unit: Unit, table: FromClause) -> list[Condition]:
         names = {**unit._asdict(), "station": self.station}

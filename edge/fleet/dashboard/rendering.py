@@ -8,7 +8,7 @@ from jinja2 import pass_context
 from jinja2.runtime import Context
 
 from edge.fleet.api.descriptions import HEADLINES
-from edge.fleet.api.health import CONCERNS, named
+from edge.fleet.api.health import CONCERNS
 from edge.fleet.api.loose import as_mapping, as_number
 from edge.fleet.api.stations import alarms_of
 from edge.fleet.api.times import iso
@@ -62,7 +62,6 @@ pages.environment.filters |= {
     "as_mapping": as_mapping,
     "as_number": as_number,
     "brief": brief,
-    "concerns": named,
     "iso": iso,
     "parsed": parsed,
     "station_path": station_path,
