@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import orjson
-from sqlalchemy import Connection, Engine, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Engine, Row, func, select
 
 from edge.fleet.api.contexts import has_context, spans
 from edge.fleet.api.health import Condition
@@ -23,7 +23,8 @@ _SEARCH_S = 0.08
 
 _COLUMNS = records.c["id", "site", "device", "station", "time", "clock", "body"]
 # As expressions, these two cannot draw the planner away from the index that bounds the work.
-_SITE, _TIME = records.c.site + "", records.c.time + 0
+_SITE: ColumnElement[str] = records.c.site + ""
+_TIME: ColumnElement[float] = records.c.time + 0
 
 
 class Found(NamedTuple):

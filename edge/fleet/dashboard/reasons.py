@@ -56,7 +56,7 @@ def _why(concern: str, unit: Explained, now: float) -> str:
     match concern:
         case "offline":
             if row.online is False:
-                return "Was stopped" if status.get("online") is False else "Lost its link"
+                return "Has stopped, or lost its link"
             return f"Silent for {duration(now - row.seen_at)}" if row.seen_at else "Never heard"
         case "blind":
             return "; ".join(_blindness(one, status, now) for one in running if one.blind)

@@ -47,9 +47,9 @@ def test_each_concern_is_found_and_explained_and_the_worst_come_first(fleet, htt
     change(fleet, "lossy", lost=7)
 
     expected = {
-        "crashed": ("offline", "Lost its link"),
+        "crashed": ("offline", "lost its link"),
         "silent": ("offline", "Silent for "),
-        "stopped": ("offline", "Was stopped"),
+        "stopped": ("offline", "Has stopped"),
         "dark": ("blind", "left-bin: dark"),
         "stuck": ("blind", "left-bin: no reading for 1"),
         "crammed": ("disk", "200 MB free"),

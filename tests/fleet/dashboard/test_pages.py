@@ -79,6 +79,8 @@ def test_a_long_history_is_sampled_and_lives_on_in_a_spare(fleet, http):
 
     [points] = strokes(http.get(BIN).text)
     assert 500 <= points <= 501
+    older = http.get(link(http.get(BIN).text, "Older")).text.partition('id="readings"')[2]
+    assert re.findall(r"<b>(\d+) %", older) == [str(level) for level in range(12, 24)]
     assert devices_on(http, "/") == ["press-3"]
     assert "has taken this unit's place" in http.get("/units/plant-a/old").text
 
