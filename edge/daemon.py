@@ -42,6 +42,7 @@ class Daemon:
         self._epoch_ns: int | None = None
         self._feeds: dict[str, Feed] = {}
         self._stations: dict[str, Station] = {}
+        self._outdated: dict[str, Values | None] = {}
         self._services = RunningServices()
         self._uplink: Uplink | None = None
         # Commands that check a signature themselves, so that the broker may always give them.
@@ -187,13 +188,22 @@ class Daemon:
         return [old for name, old in self._stations.items() if stations.get(name) is not old]
 
     def _swap_services(self, settings: Settings, stations: dict[str, Station]) -> None:
-        data_dir = settings.device.data_dir
-        device = Device(data_dir, self.store, settings.stations, self.health, settings.mqtt)
+        data_dir, store = settings.device.data_dir, self.store
         # An arm with the new settings must never act on a reading made with the old ones.
         with ExitStack() as waiting:
             for station in self._leaving(stations):
                 waiting.enter_context(station.handing_over(_LAST_READING_S))
+            outdated = {
+                name: (self._outdated if self._stations.get(name) is new else store.latest()).get(
+                    name
+                )
+                for name, new in stations.items()
+            }
+            device = Device(
+                data_dir, store, settings.stations, self.health, settings.mqtt, outdated
+            )
             self._services.apply(settings.services, device)
+            self._outdated = outdated
 
     def _swap(
         self, feeds: dict[str, Feed], stations: dict[str, Station], uplink: Uplink | None

@@ -1,7 +1,7 @@
 """A part that runs beside the stations, such as a server for the plant or the link to an arm."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Protocol
 
@@ -21,6 +21,8 @@ class Device:
     stations: Mapping[str, StationSettings]
     health: Callable[[], Values]
     mqtt: MqttSettings | None = None
+    # Each station's last reading from before its present settings, model and camera.
+    outdated: Mapping[str, Values | None] = field(default_factory=dict)
 
 
 class Service(Protocol):
