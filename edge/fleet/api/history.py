@@ -23,8 +23,8 @@ _SEARCH_S = 0.08
 
 _COLUMNS = records.c["id", "site", "device", "station", "time", "clock", "body"]
 # As expressions, these two cannot draw the planner away from the index that bounds the work.
-_SITE: ColumnElement[str] = records.c.site + ""
-_TIME: ColumnElement[float] = records.c.time + 0
+_site: ColumnElement[str] = records.c.site + ""
+_time: ColumnElement[float] = records.c.time + 0
 
 
 class Found(NamedTuple):
@@ -85,14 +85,14 @@ def item(row: Row[Any]) -> Values | orjson.Fragment:
 
 def _tracks(connection: Connection, wanted: OfRecords) -> list[_Track]:
     station = {"station": wanted.station} if wanted.station else {}
-    at_site = [wanted.site == _SITE] if wanted.site else []
+    at_site = [_site == wanted.site] if wanted.site else []
     if not wanted.device:
         site = {"site": wanted.site} if wanted.site else {}
         return [_Track(station or site, at_site)]
     tracks = [_Track({"device": wanted.device, **station}, at_site)]
     earlier = (unit for unit in _units(connection, wanted) if unit.device != wanted.device)
     return tracks + [
-        _Track({"device": unit.device, **station}, [unit.site == _SITE]) for unit in earlier
+        _Track({"device": unit.device, **station}, [_site == unit.site]) for unit in earlier
     ]
 
 
@@ -114,9 +114,9 @@ def _conditions(connection: Connection, wanted: OfRecords) -> list[Condition]:
     if wanted.status:
         conditions.append(records.c.status == wanted.status)
     if wanted.since:
-        conditions.append(wanted.since.timestamp() <= _TIME)
+        conditions.append(wanted.since.timestamp() <= _time)
     if wanted.until:
-        conditions.append(wanted.until.timestamp() > _TIME)
+        conditions.append(wanted.until.timestamp() > _time)
     return conditions
 
 

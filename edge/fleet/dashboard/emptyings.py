@@ -8,7 +8,7 @@ from edge.fleet.api.loose import as_number
 from edge.fleet.dashboard.past import Entry, Past
 
 _EVENTS = ("emptied", "overfilled", "overfilled_cleared")
-_MOST_EVENTS = 3000
+_MOST_EVENTS = 1000
 
 
 @dataclass(frozen=True)
