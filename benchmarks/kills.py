@@ -1,149 +1,123 @@
-"""Kills the daemon or the broker at random moments, and checks that no record is lost.
+"""Kills the daemon, the broker and the fleet service at random moments, and counts the records.
 
-The consumer is an ordinary one: it has no session at the broker, which keeps nothing over a kill.
-It finds its gaps from `status` and asks for them with `replay`.
+The broker keeps nothing over a kill, so the fleet must find its gaps and ask for them.
 """
 
-import itertools
-import json
+import multiprocessing
+import os
 import random
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-import cv2
-import numpy as np
+from edge.cli import main as perch
+from edge.store.reader import read_records, read_span
+from tests.conftest import PERCH
+from tests.rigs.broker import wait_until
+from tests.rigs.trial import HEADING, PATIENCE_S, Count, Trial
 
-from edge.store.reader import read_records
-from tests.rigs.broker import Broker, Subscriber, wait_until
-
-CONFIG = """\
-device: {id: press, site: plant, data_dir: data}
-cameras: {hall: {driver: folder, path: frames, loop: true}}
-stations:
-  left: {task: fill, camera: hall, every: 50ms}
-  right: {task: fill, camera: hall, every: 50ms}
-mqtt: {url: "%s", heartbeat: 200ms}
-"""
-
-
-@dataclass
-class Outcome:
-    kills: Counter[str] = field(default_factory=Counter)
-    committed: int = 0
-    duplicates: int = 0
-    replayed: int = 0
-    lost: list[int] = field(default_factory=list)
-    reused: list[int] = field(default_factory=list)
-    without_photo: list[int] = field(default_factory=list)
+STATIONS = dict.fromkeys(("left", "right"), "task: fill, every: 20ms")
+VICTIMS = {"daemon": 1000, "broker": 50, "fleet": 10}
+# Imports are most of a start, and touch no data. So most daemons are forked with theirs done.
+FRESH_EVERY = 20
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    [__spec__.name, "edge.appliance", "edge.tasks.fill", "edge.cameras.folder"]
+)
 
 
-class Device:
-    """`perch run`, in a process that can be killed."""
-
-    def __init__(self, folder: Path, url: str) -> None:
-        self.data_dir = folder / "data"
-        self._config = folder / "device.yaml"
-        self._log = folder / "perch.log"
-        self._config.write_text(CONFIG % url)
-        (folder / "frames").mkdir()
-        for number in range(3):
-            noise = np.random.default_rng(number).integers(60, 200, (96, 96), np.uint8)
-            cv2.imwrite(str(folder / "frames" / f"{number}.png"), noise)
-
-    def start(self) -> None:
-        command = [Path(sys.executable).with_name("perch"), "run", "--config", self._config]
-        with self._log.open("ab") as log:
-            self.process = subprocess.Popen(command, stderr=log)
-
-    def kill(self) -> None:
-        self.process.kill()
-        self.process.wait()
-
-    def records(self) -> dict[int, str]:
-        return {json.loads(text)["seq"]: text for text in read_records(self.data_dir)}
-
-    def wait_for_a_commit(self) -> None:
-        def count() -> int:
-            assert self.process.poll() is None, self._log.read_text()
-            return sum(1 for _ in read_records(self.data_dir))
-
-        before = count()
-        wait_until(lambda: count() > before)
+class Outcome(NamedTuple):
+    count: Count
+    # Kills of the daemon, by whether it had committed anything since its start.
+    moments: Counter[str]
+    # Records that were on the disk after a kill, and were later gone or different.
+    vanished: int
+    without_photo: int
+    stray_files: int
 
 
-def ask_for_gaps(consumer: Subscriber, up_to_seq: int) -> int:
-    """Ask once for each gap, and wait for the records. Returns how many were missing."""
-
-    def missing() -> list[int]:
-        arrived = {record["seq"] for record in consumer.received("records")}
-        return [seq for seq in range(1, up_to_seq + 1) if seq not in arrived]
-
-    def caught_up() -> list[dict]:
-        return [s for s in consumer.received("status") if s.get("sent_seq", 0) >= up_to_seq]
-
-    store = wait_until(caught_up, 120)[-1]["store"]
-    gaps = missing()
-    for _, run in itertools.groupby(enumerate(gaps), lambda pair: pair[1] - pair[0]):
-        gap = [seq for _, seq in run]
-        command = {"command": "replay", "store": store, "from_seq": gap[0], "to_seq": gap[-1]}
-        consumer.publish("perch/plant/press/commands", {"id": gap[0], **command})
-    deadline = time.monotonic() + 30 + len(gaps) / 20
-    while missing() and time.monotonic() < deadline:
-        time.sleep(0.2)
-    return len(gaps)
+def _run(config: Path) -> None:
+    os.dup2(os.open(config.with_name("daemon.log"), os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
+    perch(["run", "--config", str(config)])
 
 
-def kill_at_random(folder: Path, victims: list[str], chance: random.Random) -> Outcome:
-    outcome = Outcome(Counter(victims))
-    seen: set[tuple[int, str]] = set()
-    with Broker(folder / "broker") as broker, Subscriber(broker) as consumer:
-        device = Device(folder, broker.url)
-        device.start()
+class Life:
+    """One daemon, from its start to its kill."""
+
+    def __init__(self, trial: Trial, is_fresh: bool) -> None:
+        self._trial = trial
+        self._first_seq = read_span(trial.data).last_seq + 1
+        self._began = time.monotonic()
+        if is_fresh:
+            with (trial.folder / "daemon.log").open("a") as log:
+                process = subprocess.Popen([PERCH, "run", "--config", trial.config], stderr=log)
+            self._kill, self._wait = process.kill, process.wait
+        else:
+            fork = _FORKS.Process(target=_run, args=(trial.config,))
+            fork.start()
+            self._kill, self._wait = fork.kill, lambda: fork.join() or fork.exitcode
+
+    def wait_for_a_commit(self) -> float:
+        """Gives how long the start took."""
+        data = self._trial.data
+        wait_until(lambda: read_span(data).last_seq >= self._first_seq, PATIENCE_S, every_s=0.02)
+        return time.monotonic() - self._began
+
+    def end(self) -> list[str]:
+        """Gives the records that it has left."""
+        self._kill()
+        assert self._wait() == -9, (self._trial.folder / "daemon.log").read_text()
+        return list(read_records(self._trial.data, from_seq=self._first_seq))
+
+
+def kill_at_random(trial: Trial, victims: list[str], chance: random.Random) -> Outcome:
+    trial.configure(STATIONS, mqtt="heartbeat: 200ms, max_rate: 0")
+    trial.start_fleet()
+    seen, moments, start_s = set(), Counter(), {False: 0.1, True: 1.0}
+    for number, victim in enumerate(victims, 1):
+        life = Life(trial, is_fresh := number % FRESH_EVERY == 0)
         try:
-            for victim in victims:
-                # Most kills find the daemon at work, and the rest find it starting.
-                if chance.random() < 0.8:
-                    device.wait_for_a_commit()
-                time.sleep(chance.uniform(0, 0.6))
-                if victim == "daemon":
-                    device.kill()
-                    seen |= device.records().items()
-                    device.start()
-                else:
-                    broker.kill()
-                    time.sleep(chance.uniform(0, 0.3))
-                    broker.start()
-            device.wait_for_a_commit()
-            committed = device.records()
-            outcome.replayed = ask_for_gaps(consumer, max(committed))
+            # The first kills meet the making of the database.
+            if victim == "daemon" and (chance.random() < 0.3 or number <= len(victims) // 50):
+                time.sleep(chance.uniform(0, start_s[is_fresh]))
+            else:
+                start_s[is_fresh] = life.wait_for_a_commit()
+                # Some live long enough to save their acknowledgements.
+                time.sleep(chance.expovariate(1 / 0.15))
+            if victim == "broker":
+                trial.broker.kill()
+                trial.broker.start()
+            elif victim == "fleet":
+                trial.kill_fleet()
+                trial.start_fleet()
         finally:
-            device.kill()
-        texts = [m.payload.decode() for m in consumer.messages[:] if "/records/" in m.topic]
-    arrived = {(json.loads(text)["seq"], text) for text in texts}
-    # A record that was committed and then vanished shows as lost, or as a second text of its seq.
-    seen |= committed.items()
-    versions = Counter(seq for seq, _ in seen | arrived | device.records().items())
-    outcome.committed, outcome.duplicates = len(committed), len(texts) - len(arrived)
-    outcome.lost = sorted(seq for seq, _ in seen - arrived)
-    outcome.reused = sorted(seq for seq, count in versions.items() if count > 1)
-    for seq, text in committed.items():
-        record = json.loads(text)
-        if record["kind"] == "reading" and not (device.data_dir / str(record["photo"])).exists():
-            outcome.without_photo.append(seq)
-    return outcome
+            left = life.end()
+        seen.update(left)
+        if victim == "daemon":
+            moments["at work" if left else "starting"] += 1
+    trial.start()
+    trial.measure(1)
+    trial.log.append((trial.folder / "daemon.log").read_text())
+    count = trial.count(600)
+    trial.stop()
+    photos = {trial.data / str(r["photo"]) for r in trial.stored() if r["kind"] == "reading"}
+    files = {*trial.data.glob("photos/*/*"), *trial.data.glob("drafts/*")}
+    vanished = seen.difference(read_records(trial.data))
+    return Outcome(count, moments, len(vanished), len(photos - files), len(files - photos))
 
 
 def main() -> None:
     chance = random.Random()
-    with tempfile.TemporaryDirectory() as name:
-        outcome = kill_at_random(Path(name), chance.sample(["daemon", "broker"] * 100, 200), chance)
-    print(outcome)
-    sys.exit(bool(outcome.lost or outcome.reused or outcome.without_photo))
+    victims = chance.sample(list(VICTIMS), sum(VICTIMS.values()), counts=VICTIMS.values())
+    with tempfile.TemporaryDirectory() as name, Trial(Path(name)) as trial:
+        outcome = kill_at_random(trial, victims, chance)
+        counters = dict(trial.at_fleet("SELECT name, total FROM counters"))
+    print(HEADING, outcome.count.row(f"Kills: {VICTIMS}"), outcome, counters, sep="\n")
+    sys.exit(not outcome.count.is_whole or any(outcome[2:]))
 
 
 if __name__ == "__main__":

@@ -16,12 +16,12 @@ from paho.mqtt.enums import CallbackAPIVersion
 DEADLINE_S = 30
 
 
-def wait_until(condition, timeout_s=DEADLINE_S):
+def wait_until(condition, timeout_s=DEADLINE_S, every_s=0.01):
     """Return the first true result of `condition`."""
     deadline = time.monotonic() + timeout_s
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition did not come true in time"
-        time.sleep(0.01)
+        time.sleep(every_s)
     return result
 
 
