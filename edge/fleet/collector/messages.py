@@ -68,6 +68,7 @@ class _Status(_Common, total=False):
     sent_seq: _Count | None
     last_seq: _Count | None
     heartbeat_s: _Seconds | None
+    former: Annotated[dict[_Id, _Count], Field(max_length=200)]
 
 
 _RECORD, _STATUS = TypeAdapter(_Record), TypeAdapter(_Status)

@@ -83,8 +83,18 @@ def _note_promises(
         for status in statuses
         if status.data.get("store")
     ]
-    runs = ledger.load(connection, [name for name, _ in named])
+    # Of the stores that a device has had before, it tells only how far they are sent.
+    former = [
+        ((*status.unit, store, ""), sent_seq)
+        for status in statuses
+        for store, sent_seq in status.data.get("former", {}).items()
+    ]
+    runs = ledger.load(connection, [name for name, _ in (*named, *former)])
     irregular = set()
+    for name, sent_seq in former:
+        if sent_seq > runs[name].promised:
+            runs[name].promised = sent_seq
+            irregular.add(name[:2])
     for name, status in named:
         run = runs[name]
         run.promised = max(run.promised, status.data.get("sent_seq") or 0)

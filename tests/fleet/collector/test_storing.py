@@ -145,6 +145,11 @@ def test_gaps_are_found_inside_and_at_the_tail_and_close_again(fleet):
     assert [(row.missing, row.lost) for row in rows(fleet, tables.devices)] == [(0, 1)]
 
 
+def test_the_tail_of_a_former_store_is_a_gap(fleet):
+    feed(fleet, [record(1, store="in-memory"), status(former={"in-memory": 3})])
+    assert gaps(fleet) == [("missing", 2, 3)]
+
+
 def renaming(seq, old_device, **fields):
     values = {"old_site": "plant-a", "old_device": old_device}
     return record(seq, run="new", event="renamed", values=values, **fields)
