@@ -87,7 +87,8 @@ class Context:
             _, scopes = self._history[-1]
             old = scopes.get(scope, {})
             new = {key: text for key, text in (old | changes).items() if text}
-            if len(new) > MAX_CONTEXT_KEYS:
+            # A topic's key always has room: nobody would hear of its refusal.
+            if len(new) > MAX_CONTEXT_KEYS and new.keys() - old.keys() - self._topics.keys():
                 raise InputError(f"context holds at most {MAX_CONTEXT_KEYS} keys; clear one: KEY=")
             if new != old:
                 now, scopes = clock.now(), scopes | {scope: new}

@@ -7,13 +7,13 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 from prometheus_client.core import Metric
 
 from edge import __version__, clock
+from edge.formats.records import Values
 from edge.plant.clients import Answer, listening
 from edge.plant.points import STATUSES, Point, as_number, describe
 from edge.plant.serving import Server
 from edge.plant.settings import MetricsSettings
 from edge.plant.standing import Standing, standing_of
 from edge.station.service import Device
-from edge.store.room import free_bytes
 
 # Values keep their own names and units, as labels: Prometheus allows only base units in a name.
 _FAMILIES = {
@@ -29,6 +29,11 @@ _FAMILIES = {
     "perch_records_total": "Records that this store has ever committed.",
     "perch_records_unsent": "Stored records that no broker has acknowledged.",
     "perch_disk_free_bytes": "Room left for the data folder.",
+    "perch_disk_size_bytes": "The size of the data folder's disk.",
+    "perch_disk_short": "Whether less room is left than keep_free.",
+    "perch_store_durable": "Whether records reach the disk; 0 while they are held in memory.",
+    "perch_link_connected": "Whether the broker is connected; absent if none is set.",
+    "perch_settings_problem": "1 while device.yaml cannot run, and the last good settings do.",
     "perch_clock_synced": "Whether the clock can be trusted.",
     "perch_device_info": "The device's names and version.",
 }
@@ -54,7 +59,8 @@ class MetricsServer(Server):
             for name, text in _FAMILIES.items()
             for base in [name.removesuffix("_total")]
         }
-        for name, labels, number in [*self._device_samples(), *self._station_samples()]:
+        health = _health_samples(self._device.health())
+        for name, labels, number in [*self._device_samples(), *health, *self._station_samples()]:
             if number is not None:
                 families[name].add_sample(name, labels, float(number))
         return [family for family in families.values() if family.samples]
@@ -81,11 +87,7 @@ class MetricsServer(Server):
         yield "perch_device_info", names, 1
         yield "perch_records_total", {}, span.last_seq
         yield "perch_records_unsent", {}, span.last_seq - max(span.sent_seq, span.first_seq - 1)
-        yield "perch_disk_free_bytes", {}, free_bytes(self._device.data_dir)
         yield "perch_clock_synced", {}, clock.now().synced
-        for station, health in self._device.health()["stations"].items():
-            yield "perch_readings_total", {"station": station}, health["readings"]
-            yield "perch_skipped_total", {"station": station}, health["skipped"]
 
     def _station_samples(self) -> Iterator[Sample]:
         standings = {name: standing_of(self._device, name) for name in self._device.stations}
@@ -99,6 +101,18 @@ class MetricsServer(Server):
                 yield "perch_context_info", {**own, "name": name, "text": text}, 1
         for point in self._points:
             yield from _point_samples(point, standings[point.station])
+
+
+def _health_samples(health: Values) -> Iterator[Sample]:
+    yield "perch_disk_free_bytes", {}, health["disk"]["free_bytes"]
+    yield "perch_disk_size_bytes", {}, health["disk"]["total_bytes"]
+    yield "perch_disk_short", {}, health["disk"]["short"]
+    yield "perch_store_durable", {}, health["durable"]
+    yield "perch_link_connected", {}, health["link"] and health["link"]["connected"]
+    yield "perch_settings_problem", {}, bool(health.get("settings_problem"))
+    for station, own in health["stations"].items():
+        yield "perch_readings_total", {"station": station}, own["readings"]
+        yield "perch_skipped_total", {"station": station}, own["skipped"]
 
 
 def _point_samples(point: Point, standing: Standing) -> Iterator[Sample]:

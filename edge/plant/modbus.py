@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager
 
 from edge.plant.clients import Answer, listening
 from edge.plant.points import STATUSES, TICKING, WRAP, Point, as_number
-from edge.plant.registers import BLOCK, WIDTH, register_map
+from edge.plant.registers import BLOCK, WIDTH, map_length, register_map
 from edge.plant.serving import Server
 from edge.plant.settings import ModbusSettings
 from edge.plant.standing import Standing, standing_of
@@ -32,7 +32,7 @@ class ModbusServer(Server):
         self._points = register_map(device.data_dir, device.stations, settings.entries)
         self._owners = {at // BLOCK: point.station for at, point in self._points.items()}
         self._packed: dict[int, tuple[object, bytearray, list[int]]] = {}
-        self._end = (max(self._points, default=-1) // BLOCK + 1) * BLOCK
+        self._end = map_length(device.data_dir)
 
     def serving(self) -> AbstractAsyncContextManager[None]:
         return listening(self._address, self._exchange)
@@ -74,7 +74,7 @@ class ModbusServer(Server):
 
     def _block(self, number: int, standing: Standing) -> bytearray:
         """Between two readings, only what follows the clock is packed anew."""
-        version = (standing.status, standing.record.get("seq"))
+        version = standing.version
         packed_version, block, addresses = self._packed.get(number, (None, bytearray(), []))
         if packed_version != version:
             block = bytearray(_UNUSED)

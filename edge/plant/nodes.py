@@ -13,6 +13,7 @@ from asyncua.ua.status_codes import StatusCodes
 from edge.formats.records import to_json
 from edge.plant.points import Point, describe
 from edge.plant.standing import Standing, standing_of, time_of
+from edge.station.alarms import BLIND
 from edge.station.service import Device
 
 _NAMESPACE = "urn:perch:stations"
@@ -75,7 +76,7 @@ class Nodes:
         for point, node_id in self._nodes:
             standing = standings[point.station]
             value, code = _judge(point, standing)
-            shown = (value, code, standing.record.get("seq"))
+            shown = (value, code, standing.version)
             if self._shown.get(node_id) != shown:
                 self._shown[node_id] = shown
                 await self._server.write_attribute_value(
@@ -85,7 +86,8 @@ class Nodes:
 
 def _judge(point: Point, standing: Standing) -> tuple[Any, int]:
     if (value := standing.served(point)) is not None:
-        return value, StatusCodes.Good
+        held = point.kind == "alarm" and point.name != BLIND and not standing.good
+        return value, StatusCodes.UncertainLastUsableValue if held else StatusCodes.Good
     if point.kind == "state" and point.name == "reason":
         return "", StatusCodes.Good
     doubtful = point.kind == "value" and standing.status == "uncertain"

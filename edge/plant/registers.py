@@ -20,13 +20,17 @@ BLOCK = 200
 WIDTH = 2
 
 _FILE = "registers.json"
-_LAST_BLOCK = 2**16 // BLOCK - 1
 
 
 class _Ledger(BaseModel):
     version: Literal[1] = 1
     # By station, then by `kind:name`.
     addresses: dict[str, dict[str, Annotated[int, Field(ge=0, lt=2**16, multiple_of=WIDTH)]]]
+
+    @property
+    def length(self) -> int:
+        highest = max((at for own in self.addresses.values() for at in own.values()), default=-1)
+        return (highest // BLOCK + 1) * BLOCK
 
 
 def register_map(
@@ -39,6 +43,12 @@ def register_map(
         if any(_key(point) not in ledger.addresses.get(point.station, ()) for point in points):
             ledger = _extend(data_dir, points)
     return dict(sorted({ledger.addresses[p.station][_key(p)]: p for p in points}.items()))
+
+
+def map_length(data_dir: Path) -> int:
+    """The registers in all blocks that were ever given out. Raises PerchError."""
+    with explaining_failure(data_dir):
+        return _read(data_dir / _FILE).length
 
 
 def _parts(point: Point, entries: Mapping[str, Sequence[str]]) -> list[Point]:
@@ -85,10 +95,9 @@ def _free_address(ledger: _Ledger, station: str, data_dir: Path) -> int:
     after_own = max(ledger.addresses[station].values(), default=-WIDTH) + WIDTH
     if after_own % BLOCK:
         return after_own
-    highest = max((a for own in ledger.addresses.values() for a in own.values()), default=-1)
-    if highest // BLOCK >= _LAST_BLOCK:
+    if ledger.length + BLOCK > 2**16:
         raise InputError(
             f"{data_dir / _FILE}: no Modbus address is left for '{station}'; "
             "delete that file, then check every address in the PLC against 'perch registers'"
         )
-    return (highest // BLOCK + 1) * BLOCK
+    return ledger.length

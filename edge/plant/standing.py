@@ -25,6 +25,11 @@ class Standing:
     def good(self) -> bool:
         return self.status == "ok"
 
+    @property
+    def version(self) -> tuple[object, ...]:
+        """Differs between readings. `seq` alone does not: a store in memory counts from 1."""
+        return self.status, self.record.get("store"), self.record.get("seq")
+
     def served(self, point: Point) -> Any:
         """The point's value if it can be relied on, and otherwise None."""
         if point.kind == "state":
@@ -58,6 +63,7 @@ def standing_of(device: Device, station: str) -> Standing:
     age_s = max(0.0, now.uptime_s - record["uptime_s"])
     current = (
         record["run"] == device.store.origin.run
+        and record is not device.outdated.get(station)
         and age_s <= settings.valid_for_s
         and abs(now.unix_s - time_of(record).timestamp() - age_s) < SMALLEST_STEP_S
     )

@@ -96,3 +96,13 @@ def test_an_enrolled_unit_reads_topics_from_the_plants_own_broker(store, device,
         plant.publish("line/state", "running", retain=True).wait_for_publish()
         with running(ContextSettings(topics=topics, mqtt=MqttSettings(url=broker.url)), enrolled):
             wait_until(lambda: stamp(store) == {"state": "running"})
+
+
+def test_keys_set_by_command_do_not_shut_a_topic_out(store, device, tmp_path):
+    with Broker(tmp_path / "broker") as broker, Subscriber(broker) as plant:
+        linked = replace(device, mqtt=MqttSettings(url=broker.url))
+        with running(ContextSettings(topics={"order": "mes/order"}), linked) as context:
+            context.obey({f"k{n}": "1" for n in range(16)})
+            plant.publish("mes/order", "4711", retain=True)
+            wait_until(lambda: stamp(store).get("order") == "4711")
+            assert context.obey({"k0": "2"})["context"]["k0"] == "2"

@@ -1,11 +1,16 @@
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from http.client import HTTPConnection
+from urllib.request import urlopen
 
 import pytest
 
+from edge.appliance import start_appliance
+from edge.errors import InputError
 from edge.plant.settings import MetricsSettings
-from tests.rigs.plant import device_on, run_tool, running
+from tests.rigs.broker import Broker, wait_until
+from tests.rigs.device import pebbles, save_photos, write_config
+from tests.rigs.plant import device_on, fail_disk, run_tool, running
 from tests.rigs.records import reading
 
 
@@ -44,6 +49,36 @@ def test_a_reading_that_is_not_good_has_no_values(store, fetch):
     _, text = fetch()
     assert 'perch_reading_status{station="bin",status="uncertain"} 1.0' in text
     assert not any(word in text for word in ("perch_value", "perch_text", "nearly_full"))
+
+
+def test_a_store_in_memory_is_shown(store, fetch):
+    assert "perch_store_durable 1.0" in fetch()[1]
+    fail_disk(store)
+    store.commit([reading()])
+    lines = fetch()[1].splitlines()
+    assert {"perch_store_durable 0.0", 'perch_reading_good{station="bin"} 1.0'} <= {*lines}
+    assert not any("perch_link_connected" in line for line in lines)
+
+
+def test_the_daemon_shows_its_link_its_disk_and_settings_that_it_refused(tmp_path, port):
+    def shows(*lines):
+        with urlopen(f"http://127.0.0.1:{port}/metrics") as response:
+            return {*lines} <= {*response.read().decode().splitlines()}
+
+    save_photos(tmp_path / "frames", [pebbles()])
+    with ExitStack() as daemon:
+        with Broker(tmp_path / "broker") as broker:
+            more = f"metrics: {{listen: {port}}}\nmqtt: {{url: '{broker.url}'}}\n"
+            more += "storage: {keep_free: 900000GB}\n"
+            config = write_config(tmp_path, {"bin": "task: fill, every: 1h"}, more)
+            appliance = start_appliance(config)
+            daemon.callback(appliance.stop)
+            wait_until(lambda: shows("perch_link_connected 1.0", "perch_disk_short 1.0"))
+        wait_until(lambda: shows("perch_link_connected 0.0", "perch_settings_problem 0.0"))
+        config.write_text("stations: [")
+        with pytest.raises(InputError):
+            appliance.reload()
+        assert shows("perch_settings_problem 1.0")
 
 
 def test_nothing_else_is_served(fetch):

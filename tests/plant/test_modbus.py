@@ -13,7 +13,7 @@ from edge.plant.clients import MAX_CLIENTS
 from edge.plant.registers import register_map
 from edge.plant.settings import ModbusSettings
 from tests.rigs.broker import DEADLINE_S, wait_until
-from tests.rigs.plant import mbpoll, read_floats, running
+from tests.rigs.plant import fail_disk, mbpoll, read_floats, running
 from tests.rigs.records import FILL, reading
 
 READ = struct.pack(">HHHBBHH", 7, 0, 6, 1, 4, 0, 100)
@@ -61,6 +61,21 @@ def test_a_read_across_stations_passes_over_one_that_is_gone(store, device, port
         floats = read_floats(port, 190, 10)
     assert math.isnan(floats[198])
     assert floats[202] == 1
+
+
+def test_the_last_station_reads_as_not_a_number_once_it_is_gone(device, port):
+    register_map(device.data_dir, dict.fromkeys(["bin", "gone"], device.stations["bin"]), {})
+    with running(ModbusSettings(listen=port), device):
+        assert all(map(math.isnan, read_floats(port, 198, 10).values()))
+
+
+def test_a_reading_in_memory_is_not_taken_for_the_one_with_its_seq_on_the_disk(store, read):
+    store.commit([reading()])
+    before = read()
+    fail_disk(store)
+    store.commit([replace(reading(values={"level_pct": 95}), alarms=("nearly_full",))])
+    found = read()
+    assert (found["seq"], found["level_pct"], found["nearly_full"]) == (before["seq"], 95, 1)
 
 
 def test_half_a_float_can_be_read(store, read, port):

@@ -1,4 +1,5 @@
 import asyncio
+import math
 import stat
 from contextlib import suppress
 from dataclasses import replace
@@ -69,6 +70,11 @@ def test_each_reading_has_the_status_that_it_deserves(plant):
         path = ["2:bin", "2:values", "2:level_pct", "0:EngineeringUnits"]
         unit = await (await client.nodes.objects.get_child(path)).read_value()
         assert unit.DisplayName.Text == "%"
+        plant.store.commit([replace(reading(status="invalid"), alarms=("blind", "nearly_full"))])
+        assert await look(client, "bin.alarms.nearly_full") == (True, "UncertainLastUsableValue")
+        assert await look(client, "bin.alarms.blind") == (True, "Good")
+        plant.store.commit([reading(values={"level_pct": math.nan})])
+        assert await look(client, "bin.values.level_pct") == (None, "BadNoData")
 
     visit(plant, errand)
 

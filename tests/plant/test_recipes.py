@@ -1,16 +1,15 @@
 """The recipes are taken from their page, so that what is printed there is what runs."""
 
 import json
+import math
 import re
 import shutil
 from pathlib import Path
 
-import cv2
-
 from edge.control import tell
 from tests.rigs.broker import wait_until
 from tests.rigs.device import pebbles, running_daemon, save_photos, stored, write_config
-from tests.rigs.plant import read_floats, run_tool
+from tests.rigs.plant import read_floats, run_tool, with_lump
 
 PAGE = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text()
 TO_PYTHON = {" = ": " == ", ":=": "=", "AND": "and", "OR": "or", "NOT": "not"}
@@ -43,10 +42,8 @@ def test_the_interlock_trips_on_a_lump_on_blindness_and_on_silence(perch, tmp_pa
         plc.tags["LastBeat"] = -1
         return plc.scan(**{row["name"]: floats.get(row["address"]) for row in rows}, **inputs)
 
-    lumpy = pebbles(1)
-    cv2.circle(lumpy, (160, 120), 64, 30, -1)
-    cv2.circle(lumpy, (160, 120), 60, 200, -1)
-    photos = save_photos(tmp_path / "photos", [pebbles(), lumpy, pebbles(2, 11), pebbles(3, 17)])
+    belts = [pebbles(), with_lump(), pebbles(2, 11), pebbles(3, 17)]
+    photos = save_photos(tmp_path / "photos", belts)
     (photos / "004.png").write_bytes(b"no photo")
     (tmp_path / "frames").mkdir()
     shutil.copy(photos / "000.png", tmp_path / "frames" / "now.png")
@@ -71,11 +68,20 @@ def test_the_interlock_trips_on_a_lump_on_blindness_and_on_silence(perch, tmp_pa
     assert not plc.tags["Warn"]
 
 
+def test_the_interlock_trips_once_its_station_is_removed():
+    plc, inputs = Plc(), ("heartbeat", "good", "blind", "oversize", "seen_pct", "belt_stopped")
+    assert not plc.scan(**dict(zip(inputs, (1, 1, 0, 0, 100, 0), strict=True)), Reset=True)
+    assert plc.scan(**dict.fromkeys(inputs, math.nan), Reset=True)
+
+
 def test_the_alert_rules_fire(tmp_path):
     series = {
         "PerchAlarm": ('perch_alarm{name="blind"}', "1x70", {"name": "blind"}),
         "PerchDown": ('up{job="perch"}', "0x70", {"job": "perch"}),
         "PerchBacklog": ("perch_records_unsent", "0+50x70", {}),
+        "PerchInMemory": ("perch_store_durable", "0x70", {}),
+        "PerchDiskShort": ("perch_disk_short", "1x70", {}),
+        "PerchSettingsRefused": ("perch_settings_problem", "1x70", {}),
     }
     case = {
         "interval": "1m",

@@ -5,8 +5,11 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
+import cv2
+
 from edge.station.service import Device
 from edge.station.settings import settings_for
+from tests.rigs.device import pebbles
 
 
 def device_on(store, folder, *, mqtt=None, **stations):
@@ -16,7 +19,21 @@ def device_on(store, folder, *, mqtt=None, **stations):
         for name, keys in (stations or {"bin": {"task": "fill"}}).items()
     }
     health = {"stations": {name: {"readings": 1, "skipped": 0} for name in settings}}
-    return Device(folder, store, settings, lambda: health, mqtt)
+    health["link"] = None
+    return Device(folder, store, settings, lambda: health | store.health(), mqtt)
+
+
+def with_lump(seed=1):
+    """Pebbles of 28 px around one of 120 px."""
+    pixels = pebbles(seed)
+    cv2.circle(pixels, (160, 120), 64, 30, -1)
+    cv2.circle(pixels, (160, 120), 60, 200, -1)
+    return pixels
+
+
+def fail_disk(store):
+    """The store's next commit goes to memory."""
+    store.volume.close()
 
 
 @contextmanager
