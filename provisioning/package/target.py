@@ -5,13 +5,24 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
-from os import geteuid
+from os import cpu_count, geteuid
 from pathlib import Path
 
 from edge.inference.cache import cache_folder
 
 PREFIX = Path("/opt/perch")
 PROCESSORS = {"amd64": "x86_64", "arm64": "aarch64"}
+
+_EMULATED = {"amd64": "Haswell", "arm64": "cortex-a76"}
+_ARM_CORE = """\
+processor : {}
+CPU implementer : 0x41
+CPU architecture: 8
+CPU variant : 0x0
+CPU part : 0xd07
+CPU revision : 0
+
+"""
 
 
 @dataclass(frozen=True)
@@ -121,9 +132,15 @@ class Target:
             options += ["--setenv", name, value]
         if shared:
             options += ["--bind", shared, "/mnt"]
+        if self != self.native and self.architecture == "arm64":
+            # LiteRT crashes if this file describes the cores of another architecture.
+            cores = self.folder / "cpuinfo"
+            cores.write_text("".join(map(_ARM_CORE.format, range(cpu_count() or 1))))
+            options += ["--ro-bind", cores, "/proc/cpuinfo"]
         if model or self != self.native:
             emulator = f"/usr/bin/qemu-{self.processor}-static"
-            options += ["--ro-bind", emulator, emulator, emulator, "-cpu", model or "cortex-a76"]
+            options += ["--ro-bind", emulator, emulator, emulator]
+            options += ["-cpu", model or _EMULATED[self.architecture]]
         return run("bwrap", *options, PREFIX / "bin/python", "-I", "-B", *arguments)
 
 
