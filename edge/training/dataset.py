@@ -1,18 +1,27 @@
 """Data sets: a folder with labels.csv, or with one sub-folder a label."""
 
-import unicodedata
-from collections.abc import Mapping, Sequence
-from functools import partial
+import os
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 from edge.errors import InputError
-from edge.formats.table import Row, is_file_heading, read_table
+from edge.formats.table import SAVE_AS_CSV, WORKBOOK_SUFFIXES, Row, is_file_heading, read_table
+from edge.formats.typed import folded, with_slashes
 from edge.optics.frame import MAIN, Frames, Pixels, stands_in
 from edge.optics.geometry import Geometry
 from edge.optics.photos import list_photos, read_mask, read_photo
 from edge.tasks.sample import Sample
 
 _WHOLE_PHOTO = Geometry()
+# Windows hides extensions, so that Excel and Notepad add theirs to the one that was typed.
+_TABLE_NAMES = ("labels.csv", "labels.csv.csv", "labels.csv.txt")
+_MOST_FOLDERS = 100
+
+# From a path as a table gives it to the file. Raises InputError.
+Locate = Callable[[str], Path]
 
 
 def read_dataset(
@@ -34,7 +43,47 @@ def read_dataset(
 
 
 def find_table(folder: Path) -> Path | None:
-    return next((path for path in folder.glob("*") if path.name.lower() == "labels.csv"), None)
+    """Raises InputError where going on without it would pass over somebody's labels."""
+    found = sorted(folder.glob("[Ll][Aa][Bb][Ee][Ll][Ss].*"))
+    for name in _TABLE_NAMES:
+        match [path for path in found if path.name.lower() == name]:
+            case [table]:
+                return table
+            case [table, other, *_]:
+                raise InputError(f"{folder}: holds {table.name} and {other.name}; remove one")
+    if workbooks := [path for path in found if path.suffix.lower() in WORKBOOK_SUFFIXES]:
+        raise InputError(f"{workbooks[0]}: is a workbook; {SAVE_AS_CSV}, named labels.csv")
+    return None
+
+
+def locator(table: Path) -> Locate:
+    """Finds a table's files as Windows would: with backslashes, and in any letter case."""
+
+    @cache
+    def names_in(folder: Path) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        with suppress(OSError):
+            for entry in folder.iterdir():
+                names[folded(entry.name)].append(entry.name)
+        return names
+
+    def locate(typed: str) -> Path:
+        try:
+            given = Path(with_slashes(typed))
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        path = table.parent
+        # Path.exists raises on a name that is too long.
+        if os.path.exists(path / given) or len(given.parts) > _MOST_FOLDERS:  # noqa: PTH110
+            return path / given
+        for part in given.parts:
+            alike = names_in(path).get(folded(part), [part])
+            if len(alike) > 1 and part not in alike:
+                raise InputError(f"'{typed}' fits {' and '.join(sorted(alike))}; write it exactly")
+            path /= part if part in alike else alike[0]
+        return path
+
+    return locate
 
 
 def photo_sample(file: str, geometry: Geometry, cells: Mapping[str, str]) -> Sample:
@@ -51,33 +100,35 @@ def table_samples(table: Path, geometry: Geometry, bands: Sequence[str] | None) 
         if is_file_heading(heading)
     }
     if bands and not stands_in(columns, bands):
-        if missing := [band for band in bands if band not in columns]:
+        if missing := [band for band in bands if band.lower() not in columns]:
             heading = "file" if missing[0] == MAIN else f"file_{missing[0]}"
             raise InputError(
                 f"{table}: has no column for band '{missing[0]}' "
                 f"(it has: {', '.join(columns)}); add '{heading}'"
             )
-        columns = {band: columns[band] for band in bands}
-    return [_row_sample(row, columns, table.parent, geometry) for row in rows]
+        columns = {band: columns[band.lower()] for band in bands}
+    locate = locator(table)
+    return [_row_sample(row, columns, locate, geometry) for row in rows]
 
 
-def _row_sample(row: Row, columns: Mapping[str, str], folder: Path, geometry: Geometry) -> Sample:
-    def path_in(heading: str) -> Path:
-        return folder / row.cells[heading].replace("\\", "/")
-
+def _row_sample(row: Row, columns: Mapping[str, str], locate: Locate, geometry: Geometry) -> Sample:
     def read_frames() -> Frames:
         try:
             if empty := [heading for heading in columns.values() if heading not in row.cells]:
                 raise InputError(f"'{empty[0]}' is empty; name a photo or remove the row")
-            return _read_frames({band: path_in(columns[band]) for band in columns}, geometry)
+            paths = {band: locate(row.cells[heading]) for band, heading in columns.items()}
+            return _read_frames(paths, geometry)
         except InputError as error:
             raise InputError(f"{row.where}: {error}") from None
 
     def read_row_mask() -> Pixels:
-        return geometry.apply_to_mask(read_mask(path_in("mask")))
+        try:
+            return geometry.apply_to_mask(read_mask(locate(row.cells["mask"])))
+        except InputError as error:
+            raise InputError(f"{row.where}: {error}") from None
 
     # "Mon" and "mon" as two groups would put near copies in different folds.
-    group = unicodedata.normalize("NFKC", row.cells.get("group", "")).casefold()
+    group = folded(row.cells.get("group", ""))
     return Sample(
         file=row.cells.get(next(iter(columns.values())), ""),
         where=row.where,

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from edge.errors import InputError
+from edge.formats.table import WORKBOOK_SUFFIXES
 from edge.optics.frame import Frames
 from edge.optics.geometry import Geometry
 from edge.optics.photos import list_photos
 from edge.tasks.sample import Sample
 from edge.training.dataset import find_table, photo_sample, table_samples
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
 
 
 def input_samples(given: str, geometry: Geometry, bands: Sequence[str]) -> list[Sample]:
@@ -27,7 +30,7 @@ def input_samples(given: str, geometry: Geometry, bands: Sequence[str]) -> list[
 
 def _list(given: str, geometry: Geometry, bands: Sequence[str]) -> list[Sample]:
     path = Path(given)
-    if path.suffix.lower() == ".csv":
+    if path.suffix.lower() in _TABLE_SUFFIXES:
         return table_samples(path, geometry, bands)
     if len(bands) > 1:
         if table := find_table(path):

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.errors import InputError
+from edge.formats.table import is_file_heading, read_table
 from edge.inference.arrays import Array
 from edge.inference.backbones.features import Backbone
 from edge.inference.parallel import on_all_cores
@@ -15,9 +16,8 @@ from edge.optics.geometry import Geometry
 from edge.optics.photos import list_photos
 from edge.tasks.protocol import Progress, no_progress
 from edge.tasks.sample import Sample
-from edge.training.dataset import find_table, photo_sample, read_dataset, table_samples
+from edge.training.dataset import find_table, locator, photo_sample, read_dataset, table_samples
 from edge.training.exports import write_csv
-from edge.formats.table import is_file_heading, read_table
 
 MOST_PHOTOS = 2000
 
@@ -41,9 +41,10 @@ def read_entries(given: Path) -> list[Entry]:
     if table is None:
         photos = map(str, list_photos(given))
         return [Entry(photo_sample(photo, Geometry(), {}), {"file": photo}) for photo in photos]
+    locate = locator(table)
     rows = (
         {
-            heading: str(table.parent / cell.replace("\\", "/")) if _is_path(heading) else cell
+            heading: str(locate(cell)) if _is_path(heading) else cell
             for heading, cell in row.cells.items()
         }
         for row in read_table(table)[1]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.errors import InputError
+from edge.formats.typed import plain_name
 from edge.tasks.folds import grouped_folds
 from edge.tasks.sample import Sample
 
@@ -24,7 +25,7 @@ _SOUND = re.compile(
 
 def read_label(sample: Sample) -> str:
     """Raises InputError."""
-    if not (label := sample.cells.get("label", "").strip()):
+    if not (label := plain_name(sample.cells.get("label", ""))):
         raise sample.error(f"has no label; name the defect, or write {OK} for none")
     return OK if _SOUND.fullmatch(label) else label
 

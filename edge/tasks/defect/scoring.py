@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edge.formats.records import Values
+from edge.formats.typed import folded
 from edge.optics.frame import Pixels
 from edge.tasks.defect.labels import OK, UNKNOWN, read_label
 from edge.tasks.protocol import Comparison, Measurement
@@ -38,7 +39,7 @@ def score_labels(
     labels: Sequence[str], found: Sequence[str], anomaly_scores: Sequence[float | None]
 ) -> dict[str, float]:
     """A metric that these labels cannot show is left out."""
-    truth, said = (np.array([text.casefold() for text in each]) for each in (labels, found))
+    truth, said = (np.array([folded(text) for text in each]) for each in (labels, found))
     sound = truth == OK
     metrics = {
         "accuracy": np.mean(truth == said),
@@ -76,6 +77,6 @@ def is_hit(box: Values, mask: Pixels) -> bool:
 
 def compare(sample: Sample, measurement: Measurement) -> Comparison:
     truth, found = read_label(sample), measurement.values["label"]
-    if truth.casefold() == found.casefold():
+    if folded(truth) == folded(found):
         return Comparison(found, found, 0)
     return Comparison(truth, found, 1)

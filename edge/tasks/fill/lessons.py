@@ -10,7 +10,7 @@ import numpy as np
 
 from edge.errors import InputError
 from edge.inference.arrays import Array
-from edge.tasks.fill.levels import OVER_THE_RIM, Span, level_class, read_label
+from edge.tasks.fill.levels import OVER_THE_RIM, Span, level_class, read_label, read_labels
 from edge.tasks.folds import grouped_folds
 from edge.tasks.sample import Sample
 
@@ -49,7 +49,7 @@ class Lessons:
 
 def read_lessons(samples: Sequence[Sample], *, adapting: bool = False) -> Lessons:
     """Raises InputError where the samples cannot teach a model, or adapt one."""
-    labels = [read_label(sample) for sample in samples]
+    labels = read_labels(samples)
     _check_teachable(samples, [label.middle for label in labels if label], adapting)
     names = [sample.group or f"\n{row}" for row, sample in enumerate(samples)]
     groups = np.unique(names, return_inverse=True)[1]

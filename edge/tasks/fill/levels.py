@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from edge.formats.typed import folded, looks_like_date
 from edge.tasks.sample import Sample
 
 NO_BIN = "no_bin"
@@ -14,9 +16,11 @@ CLASSES = ("0", *(f"{low}-{low + 9}" for low in range(1, 100, 10)), OVERFILLED, 
 MAX_LEVEL_PCT = 110.0
 
 _NUMBER = r"(\d+(?:[.,]\d+)?)\s*%?"
-_PERCENTAGES = re.compile(rf"{_NUMBER}(?:\s*(?:[-\N{{EN DASH}}]|to)\s*{_NUMBER})?")
-# Such as 10-Jan, Nov-20, 01. Okt and 1/10/2027.
-_DATE = re.compile(r"\d+[-. ]+[^\W\d]{3}\.?|[^\W\d]{3}[-. ]+\d+|\d+[-./]\w+[-./]\d+")
+_PERCENTAGES = re.compile(rf"{_NUMBER}(?:\s*(?:-|to)\s*{_NUMBER})?")
+# A date whose format was then cleared: days since 1900.
+_DAY_NUMBER = re.compile(r"[345]\d{4}")
+_FRACTION = re.compile(r"0[.,]0*[1-9]\d*")
+_DECIMAL_OVER_1 = re.compile(r"[1-9]\d*[.,]0*[1-9]\d*")
 
 
 @dataclass(frozen=True)
@@ -45,20 +49,38 @@ def read_label(sample: Sample) -> Span | None:
     if "label" not in sample.cells:
         raise sample.error(f"has no label; delete the row, or {cure}")
     text = sample.cells["label"].strip()
-    word = re.sub("[ _-]", "", text.lower())
+    word = re.sub("[ _-]", "", folded(text))
     if word in _WORDS:
         return _WORDS[word]
-    match = _PERCENTAGES.fullmatch(text.lower())
+    if looks_like_date(text) or _DAY_NUMBER.fullmatch(text):
+        raise sample.error(
+            f"'{text}' is not a fill label; "
+            "a spreadsheet makes a date of a range such as 1-10, so write it as 1 to 10"
+        )
+    match = _PERCENTAGES.fullmatch(folded(text))
     if not match:
-        if _DATE.fullmatch(text):
-            cure = "a spreadsheet makes a date of a range such as 1-10, so write it as 1 to 10"
-        raise sample.error(f"'{text}' is not a fill label; {cure}")
+        raise sample.error(f"{text[:80]!r} is not a fill label; {cure}")
     low, high = (float(end.replace(",", ".")) for end in (match[1], match[2] or match[1]))
     if high > 100:
         raise sample.error(f"'{text}' is over 100%; for a heap above the rim, use {OVERFILLED}")
     if low > high:
         raise sample.error(f"'{text}' runs backwards; put the lower level first")
     return Span(low, high)
+
+
+def read_labels(samples: Sequence[Sample]) -> list[Span | None]:
+    """Raises InputError, also for a 0.45 that may be a spreadsheet's 45%."""
+    labels = [read_label(sample) for sample in samples]
+    texts = [sample.cells["label"] for sample in samples]
+    # Beside a 37.2, a 0.4 is a bin that is almost empty.
+    if not any(map(_DECIMAL_OVER_1.fullmatch, texts)):
+        for sample, text, label in zip(samples, texts, labels, strict=True):
+            if label and _FRACTION.fullmatch(text):
+                raise sample.error(
+                    f"labels such as '{text}' look like fractions, which is how a spreadsheet "
+                    f"holds percentages; write {100 * label.low:g}, or {text}% if that is meant"
+                )
+    return labels
 
 
 def level_class(level_pct: float | None) -> str:

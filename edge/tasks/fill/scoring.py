@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from edge.tasks.fill.levels import CLASSES, Span, level_class, read_label
+from edge.tasks.fill.levels import CLASSES, Span, level_class, read_label, read_labels
 from edge.tasks.protocol import Comparison, Measurement
 from edge.tasks.sample import Sample
 
 
 def score(samples: Sequence[Sample], measurements: Sequence[Measurement]) -> dict[str, Any]:
     levels = [measurement.values["level_pct"] for measurement in measurements]
-    return score_levels([read_label(sample) for sample in samples], levels)
+    return score_levels(read_labels(samples), levels)
 
 
 def compare(sample: Sample, measurement: Measurement) -> Comparison:

@@ -1,6 +1,5 @@
 """The true sizes that a row of a data set gives: percentiles, sieves, pieces or a mask."""
 
-import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from edge.formats.typed import looks_like_date, with_decimal_point
 from edge.optics.frame import first_frame
 from edge.tasks.sample import Sample
 from edge.tasks.size.curve import REPORTED, Curve, curve_of_areas
@@ -16,8 +16,9 @@ from edge.tasks.size.options import Basis
 
 Unit = Literal["mm", "px"]
 
-_PERCENTILE = re.compile(r"d(0?[1-9]|[1-9]\d)(?:_mm)?")
-_APERTURE = re.compile(r"passing_(\d*\.?\d+)(?:_?mm)?")
+_PERCENTILE = re.compile(r"d_?(0?[1-9]|[1-9]\d)(?:[_/]*[(\[]?mm[)\]]?)?")
+_APERTURE = re.compile(r"passing_(\d{1,6}(?:\.\d+)?|\.\d+)(?:_?\(?mm\)?)?(?:_?[(\[]?%[)\]]?)?")
+_NUMBER = re.compile(r"[+-]?(\d{1,12}(\.\d{0,30})?|\.\d{1,30})(e[+-]?\d\d?)?")
 # From each column's numbers to square millimetres.
 _PIECES: dict[str, Callable[[Curve], Curve]] = {
     "pieces_mm": lambda diameters: np.pi / 4 * diameters**2,
@@ -124,7 +125,9 @@ def _rising_columns(sample: Sample, heading: re.Pattern[str], unit: str) -> dict
         for name in sample.cells
         if (match := heading.fullmatch(name))
     )
-    for (_, value, name), (_, next_value, next_name) in pairwise(columns):
+    for (key, value, name), (next_key, next_value, next_name) in pairwise(columns):
+        if next_key == key:
+            raise sample.error(f"{name} and {next_name} are the same column; remove one")
         if next_value < value:
             raise sample.error(
                 f"{next_name} is less than {name}; give what passes, not what is retained"
@@ -134,9 +137,14 @@ def _rising_columns(sample: Sample, heading: re.Pattern[str], unit: str) -> dict
 
 def _number(sample: Sample, name: str, text: str, unit: str) -> float:
     try:
-        number = float(text.removesuffix(unit))
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise sample.error(f"{name} is '{text}'; write a number in {unit}, such as 12.5")
-    return number
+        digits = with_decimal_point(text.lower().removesuffix(unit).strip())
+    except ValueError as error:
+        raise sample.error(f"{name}: {error}") from None
+    if _NUMBER.fullmatch(digits):
+        return float(digits)
+    if looks_like_date(text):
+        raise sample.error(
+            f"{name} is '{text}'; a spreadsheet that expects 1,5 makes a date of 1.5, "
+            "so type the number again with its own decimal sign"
+        )
+    raise sample.error(f"{name} is {text[:80]!r}; write a number in {unit}, such as 12.5")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from edge.formats.typed import folded, plain_name
 from edge.tasks.protocol import Comparison, Measurement
 from edge.tasks.sample import Sample
 
@@ -13,17 +14,17 @@ NO_PART = "no_part"
 
 
 def read_label(sample: Sample) -> str:
-    if not (label := sample.cells.get("label")):
+    if not (label := plain_name(sample.cells.get("label", ""))):
         raise sample.error("has no 'label'; name the part, or write no_part for the empty scene")
-    reserved = label.lower().replace(" ", "_")
+    reserved = label.lower().replace(" ", "_").replace("-", "_")
     return reserved if reserved in (UNKNOWN, NO_PART) else label
 
 
 def compare(sample: Sample, measurement: Measurement) -> Comparison:
     """A label that the model was not taught is a stranger's, so `unknown` is right for it."""
     label, found = read_label(sample), measurement.values["label"]
-    taught = {name.casefold(): name for name in (*measurement.values["scores"], NO_PART)}
-    truth = taught.get(label.casefold(), UNKNOWN)
+    taught = {folded(name): name for name in (*measurement.values["scores"], NO_PART)}
+    truth = taught.get(folded(label), UNKNOWN)
     return Comparison(truth, found, float(truth != found))
 
 
