@@ -4,14 +4,20 @@ The file is a zip of `release.json` and `parts/<sha256>`.
 """
 
 import base64
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from edge.errors import InputError, PerchError
-from edge.formats.model_zip import MAX_MODEL_MB, MEMBER_NAME, sha256, zipped
+from edge.formats.model_zip import (
+    MAX_MANIFEST_MB,
+    MAX_MODEL_MB,
+    MEMBER_NAME,
+    ZIP_DAMAGE,
+    open_zip,
+    sha256,
+    zipped,
+)
 from edge.formats.records import Values
 from edge.formats.signatures import NO_KEY, RefusedError, Signed, parse
 from edge.formats.updates import CHUNK, CHUNK_BYTES, OFFER, Part, Release
@@ -23,7 +29,7 @@ Ask = Callable[[Values], Values]
 UNKNOWN_COMMAND = "unknown command"
 
 _RELEASE = "release.json"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_MAX_JSON_BYTES = MAX_MANIFEST_MB * 10**6
 
 
 @dataclass(frozen=True)
@@ -119,12 +125,16 @@ def _digest_in(name: str) -> str:
 
 def _read_zip(path: Path, wanted: str, belongs: Callable[[str], object]) -> dict[str, bytes]:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with path.open("rb") as whole, open_zip(whole) as archive:
             members = archive.infolist()
             if strangers := [m.filename for m in members if not belongs(m.filename)]:
                 raise InputError(f"{path}: holds the file {strangers[0][:80]!r}; name {wanted}")
             if sum(member.file_size for member in members) > MAX_MODEL_MB * 10**6:
                 raise InputError(f"{path}: over the limit of {MAX_MODEL_MB} MB; name {wanted}")
+            if any(m.filename.endswith(".json") and m.file_size > _MAX_JSON_BYTES for m in members):
+                raise InputError(
+                    f"{path}: its manifest is over the limit of {MAX_MANIFEST_MB} MB; name {wanted}"
+                )
             contents = {}
             for member in members:
                 # A bounded read: the size that was checked is only what the archive claims.
@@ -133,5 +143,5 @@ def _read_zip(path: Path, wanted: str, belongs: Callable[[str], object]) -> dict
             return contents
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
-    except _DAMAGE:
+    except ZIP_DAMAGE:
         raise InputError(f"{path}: is damaged, cut short or not {wanted}; copy it again") from None

@@ -3,8 +3,8 @@
 import io
 import json
 import zipfile
-import zlib
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -20,18 +20,24 @@ from edge.formats.manifest import (
     current_format,
     parse_manifest,
 )
-from edge.formats.model_zip import MAX_MODEL_MB, sha256, zipped
+from edge.formats.model_zip import (
+    MAX_MANIFEST_MB,
+    MAX_MODEL_MB,
+    ZIP_DAMAGE,
+    open_zip,
+    sha256,
+    zipped,
+)
 from edge.inference.checks import passes, record_checks
 from edge.inference.model import Model
 from edge.inference.network import load_network
-
-MAX_MANIFEST_MB = 4
+from edge.inference.rehearsal import note_sound, runs_safely
 
 _MANIFEST = "manifest.json"
 _MANIFEST_HASH = "manifest.sha256"
 _GRAPH = "graphs/{}.tflite"
 _ARRAY = "arrays/{}.npy"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError)
+_DAMAGE = (*ZIP_DAMAGE, KeyError, OSError, MemoryError)
 
 
 def write_model(model: Model, path: Path) -> None:
@@ -71,17 +77,24 @@ def read_model(path: Path) -> Model:
             if file.read(4) != b"PK\x03\x04":
                 raise InputError(wrong)
             _refuse_oversized(path, {"file": file.seek(0, io.SEEK_END)})
-            with zipfile.ZipFile(file) as archive:
+            with open_zip(file) as archive:
                 if _MANIFEST not in archive.namelist():
                     raise InputError(wrong)
                 _refuse_oversized(path, {m.filename: m.file_size for m in archive.infolist()})
-                return _unpack(archive, path.stem)
+                model = _unpack(archive, path.stem)
     except NewerFormatError as error:
         raise InputError(f"{path}: {error}; upgrade Perch") from None
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}; check the path of the model") from None
-    except (*_DAMAGE, OSError, MemoryError):
+    except _DAMAGE:
         raise InputError(damaged) from None
+    for name, graph in model.graphs.items():
+        if not runs_safely(graph):
+            raise InputError(
+                f"{path}: LiteRT cannot run its network '{name}', which is damaged or too large "
+                "for this memory; train the model again"
+            )
+    return model
 
 
 def verify_model(model: Model) -> None:
@@ -121,9 +134,7 @@ def _unpack(archive: zipfile.ZipFile, stem: str) -> Model:
             name: member(_GRAPH.format(name), part.sha256) for name, part in manifest.graphs.items()
         },
         arrays={
-            name: np.lib.format.read_array(
-                io.BytesIO(member(_ARRAY.format(name), part.sha256)), allow_pickle=False
-            )
+            name: _decode_array(member(_ARRAY.format(name), part.sha256))
             for name, part in manifest.arrays.items()
         },
         name=f"{stem}@{content_hash[:6]}",
@@ -142,9 +153,21 @@ def _refuse_oversized(path: Path, sizes: dict[str, int]) -> None:
 
 def _describe_graph(graph: bytes) -> GraphPart:
     network = load_network(graph)
-    return GraphPart(
-        sha256=sha256(graph), input_shape=network.input_shape, checks=record_checks(network)
-    )
+    checks, digest = record_checks(network), sha256(graph)
+    note_sound(digest)
+    return GraphPart(sha256=digest, input_shape=network.input_shape, checks=checks)
+
+
+def _decode_array(content: bytes) -> NDArray[Any]:
+    try:
+        array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+    except (SyntaxError, TokenError, TypeError) as error:
+        # The header is a Python literal.
+        raise ValueError("an array's header is damaged") from error
+    # Items of no size let a small file claim any number of them.
+    if array.size > len(content):
+        raise ValueError("an array is larger than its file")
+    return array
 
 
 def _encode_array(array: NDArray[Any]) -> bytes:
