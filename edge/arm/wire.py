@@ -25,10 +25,11 @@ class Decoder:
 
     def feed(self, received: bytes) -> list[list[str]]:
         *lines, rest = (self._rest + received).split(b"\n")
-        self._rest = rest[:MAX_LINE_BYTES]
-        parts = (line.strip().rpartition(b"*") for line in lines)
+        # One byte more keeps a line that is too long from ever passing.
+        self._rest = rest[: MAX_LINE_BYTES + 1]
+        parts = (line.strip().rpartition(b"*") for line in lines if len(line) <= MAX_LINE_BYTES)
         return [
-            body.decode("ascii", "replace").split()
+            [word.decode("ascii", "replace") for word in body.split()]
             for body, _, checksum in parts
             if body.strip() and checksum.upper() == b"%08X" % zlib.crc32(body)
         ]

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from edge.errors import InputError
 from edge.formats.records import MAX_RECORD_BYTES, Values, to_json
 
-_MAX_COMMAND_BYTES = 64_000
+MAX_COMMAND_BYTES = 64_000
 _MAX_ID_LENGTH = 128
 _MAX_ERROR_LENGTH = 500
 
 
 def parse_command(payload: bytes) -> Values:
     """A JSON object with an `id` that a reply can repeat. Raises InputError for anything else."""
-    if len(payload) > _MAX_COMMAND_BYTES:
-        raise InputError(f"a command is at most {_MAX_COMMAND_BYTES} bytes, not {len(payload)}")
+    if len(payload) > MAX_COMMAND_BYTES:
+        raise InputError(f"a command is at most {MAX_COMMAND_BYTES} bytes, not {len(payload)}")
     try:
         command = json.loads(payload)
     except (ValueError, RecursionError) as error:

@@ -28,6 +28,8 @@ from edge.optics.frame import Pixels
 
 FORMAT = 1
 
+_FARTHEST = 1e9
+
 Pair = tuple[float, float, float, float]
 
 
@@ -42,7 +44,7 @@ class Calibration(Section):
     def _check_heading(cls, given: Any, validate: Any, info: ValidationInfo) -> Any:
         if not isinstance(given, dict) or info.context is None:
             return validate(given)
-        if given.get("kind") != cls.KIND:
+        if str(given.get("kind")).lower() != cls.KIND:
             cure = f"name a file made by `perch calibrate {cls.KIND}`"
             raise wrong_keys([(("kind",), f"is not '{cls.KIND}'; {cure}")])
         if given.get("format") != str(FORMAT):
@@ -126,6 +128,8 @@ class Alignment(Calibration):
 
 
 def _check_spread(points: tuple[Pair, ...], directions: int) -> None:
+    if np.abs(points).max() > _FARTHEST:
+        raise wrong_keys([(("points",), "lie far outside any picture; calibrate again")])
     offsets = np.array(points) - points[0]
     spread = min(np.linalg.matrix_rank(half) for half in np.hsplit(offsets, 2))
     if spread < directions or len(points) == 3:

@@ -15,10 +15,13 @@ from edge.errors import InputError
 from edge.optics.frame import Frame, Pixels, to_8_bits
 
 MAX_PIXELS = 100_000_000
+# The most pixels, uncompressed, in four channels of 16 bits, and room for metadata.
+MAX_BYTES = 1_000_000_000
 SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _JPEG = ("JPEG", "MPO")
+_DAMAGE = (OSError, SyntaxError, ValueError, cv2.error)
 _JPEG_DAMAGE = re.compile("premature end|bad huffman|instead of RST", re.IGNORECASE)
 
 # Both libraries would report on standard error what we raise as one line.
@@ -97,6 +100,8 @@ def encode_jpeg(frame: Frame, quality: int = 90) -> bytes:
 def _opened(path: Path) -> Iterator[Image.Image]:
     """The image, not yet decoded. Damage that the block meets is raised as InputError too."""
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: over the limit of 1 GB; is it a photo?")
         with Image.open(path, formats=_FORMATS) as image:
             width, height = image.size
             if width * height > MAX_PIXELS:
@@ -106,7 +111,9 @@ def _opened(path: Path) -> Iterator[Image.Image]:
             yield image
     except UnidentifiedImageError:
         raise InputError(f"{path}: not an image that Perch reads; save it as JPEG or PNG") from None
-    except (OSError, SyntaxError, ValueError, cv2.error) as error:
+    except MemoryError:
+        raise InputError(f"{path}: damaged, or too large for this memory; scale it down") from None
+    except _DAMAGE as error:
         if cause := getattr(error, "strerror", None):
             raise InputError(f"{path}: {cause}; check the path") from None
         raise InputError(f"{path}: the image is damaged or cut short; copy it again") from None
