@@ -2,8 +2,9 @@
 
 import shutil
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
+import pytest
 from click.testing import CliRunner
 
 from edge.appliance import start_appliance
@@ -17,7 +18,7 @@ from edge.fleet.rollouts.selection import Selection
 from tests.rigs.broker import wait_until
 from tests.rigs.device import running_daemon
 from tests.rigs.enrolled import EnrolledFleet
-from tests.rigs.fleet import running_fleet
+from tests.rigs.fleet import TOKEN, running_fleet
 
 DEADLINE_S = 180
 
@@ -137,3 +138,17 @@ class Works:
             return all(condition(reports.get(device)) for device in devices)
 
         wait_calmly(there)
+
+
+@contextmanager
+def hasty_works(folder, stock, **more):
+    """With short pauses, and with TOKEN as a login."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PERCH_FLEET_TOKEN", TOKEN)
+        patch.setattr("edge.fleet.rollouts.steering._STEP_S", 0.05)
+        patch.setattr("edge.fleet.rollouts.standing._SHORTEST_PAUSE_S", 0.05)
+        patch.setattr("edge.fleet.backups.watching._TICK_S", 0.05)
+        patch.setattr("edge.updates.backups._FRESH_S", 0.1)
+        patch.setattr("edge.cli.rollout_output._LOOK_EVERY_S", 0.1)
+        with Works(folder, stock, **more) as works:
+            yield works

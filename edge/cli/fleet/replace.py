@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 import click
 
 from edge.cli import rollout_options
-from edge.errors import InputError, PerchError
+from edge.errors import PerchError
 
 if TYPE_CHECKING:
     from edge.fleet.backups.replacing import Kit
     from edge.fleet.context import Fleet
+    from edge.fleet.reports import Report
     from edge.fleet.unit import Unit
 
 
@@ -23,59 +24,54 @@ def command(fleet: "Fleet", old_name: str, new_name: str, yes: bool) -> None:
     NEW must be enrolled and online, and have no stations. For a new disk under the old id, name
     that id twice. If it is interrupted, run it again.
     """
-    import yaml
-
-    from edge.fleet.backups.replacing import hand_over, pack_kit, restore
-    from edge.fleet.rollouts.control import forget_unit
-
-    old, new = _find(fleet, old_name, new_name)
-    kit = pack_kit(fleet, old)
-    click.echo(_summary(kit, old, new), err=True)
-    if not yes:
-        click.confirm("Go on?", abort=True, err=True)
-    size = len(kit.archive)
-    with click.progressbar(length=size, label="Sending", file=sys.stderr) as bar:
-        for left in restore(fleet, kit, new):
-            bar.update(size - left - bar.pos)
-        bar.update(size - bar.pos)
-    click.echo(f"{new} now has the stations of {old}: {', '.join(kit.backup.stations)}")
-    click.echo(
-        "With another camera, a station's readings are uncertain. Check its view,\n"
-        f"and then run 'perch fleet tell {new} rereference --station NAME'."
-    )
-    if kit.left_to_do:
-        sections = yaml.safe_dump(kit.left_to_do, sort_keys=False, default_flow_style=None)
-        click.echo(f"Only its own device.yaml can set these; add them there:\n\n{sections}")
-    if old != new:
-        hand_over(fleet, old, new, rollout_options.who())
-        forget_unit(fleet, old)
-        _shut_out(fleet, old, new)
-
-
-def _find(fleet: "Fleet", old_name: str, new_name: str) -> tuple["Unit", "Unit"]:
-    """Where the old unit still answers, its backup is brought up to date."""
-    from edge.fleet.backups.keeping import Keeper
-    from edge.fleet.backups.pace import Pace
+    from edge.fleet.backups.replacing import hand_over
     from edge.fleet.backups.succession import lineage
+    from edge.fleet.rollouts.control import forget_unit
     from edge.fleet.rollouts.selection import find_unit
 
     with fleet.engine.connect() as connection:
         new = find_unit(connection, new_name)
-        for replaced in lineage(connection, new.unit)[1:]:
-            if old_name in (replaced.device, str(replaced)):
-                return replaced, new.unit
-        old = find_unit(connection, old_name)
-    if not (new.online and new.fleet):
-        raise InputError(
-            f"{new.unit}: is offline, or has no section 'fleet'; provision and start it"
-        )
+        earlier = [u for u in lineage(connection, new.unit)[1:] if old_name in (u.device, str(u))]
+        found = None if earlier else find_unit(connection, old_name)
+    if found:
+        _bring_up(fleet, found, new, yes)
+    if (old := found.unit if found else earlier[0]) != new.unit:
+        hand_over(fleet, old, new.unit, rollout_options.who())
+        forget_unit(fleet, old)
+        _shut_out(fleet, old, new.unit)
+
+
+def _bring_up(fleet: "Fleet", old: "Report", new: "Report", yes: bool) -> None:
+    import yaml
+
+    from edge.fleet.backups.keeping import Keeper
+    from edge.fleet.backups.pace import Pace
+    from edge.fleet.backups.replacing import check_spare, pack_kit, restore
+
+    check_spare(new)
     if old.online and old.unit != new.unit:
         try:
             keeper = Keeper(fleet, Pace())
             keeper.add_pictures(old.unit, *keeper.back_up(old.unit))
         except PerchError as error:
             click.echo(f"{error}; going by what the fleet holds", err=True)
-    return old.unit, new.unit
+    kit = pack_kit(fleet, old.unit)
+    click.echo(_summary(kit, old.unit, new.unit), err=True)
+    if not yes:
+        click.confirm("Go on?", abort=True, err=True)
+    size = len(kit.archive)
+    with click.progressbar(length=size, label="Sending", file=sys.stderr) as bar:
+        for left in restore(fleet, kit, new.unit):
+            bar.update(size - left - bar.pos)
+        bar.update(size - bar.pos)
+    click.echo(
+        f"{new.unit} now has the stations of {old.unit}: {', '.join(kit.backup.stations)}\n"
+        "With another camera, a station's readings are uncertain. Check its view,\n"
+        f"and then run 'perch fleet tell {new.unit} rereference --station NAME'."
+    )
+    if kit.left_to_do:
+        sections = yaml.safe_dump(kit.left_to_do, sort_keys=False, default_flow_style=None)
+        click.echo(f"Only its own device.yaml can set these; add them there:\n\n{sections}")
 
 
 def _summary(kit: "Kit", old: "Unit", new: "Unit") -> str:

@@ -15,6 +15,7 @@ from edge.fleet.backups.tables import replacements
 from edge.fleet.context import Fleet
 from edge.fleet.database import insert, writing
 from edge.fleet.orders import signer_of
+from edge.fleet.reports import Report
 from edge.fleet.unit import Unit
 from edge.formats.backups import INDEX, Backup
 from edge.formats.bundles import Ask, Bundle, accepted, deliver
@@ -31,6 +32,7 @@ from edge.formats.updates import (
     Target,
 )
 
+_RESTORE = "restore-"
 _RESTORE_S = 300.0
 _LOOK_EVERY_S = 0.25
 # Pictures are left out beyond this, for a release has a limit.
@@ -55,6 +57,20 @@ class Kit:
         return {key: value for key, value in self.backup.settings.items() if key not in _PROVIDED}
 
 
+def check_spare(spare: Report) -> None:
+    """The unit would refuse it too, but only after the transfer. Raises InputError."""
+    if not (spare.online and spare.fleet):
+        raise InputError(
+            f"{spare.unit}: is offline, or has no section 'fleet'; provision and start it"
+        )
+    last = spare.fleet.updates.get(SETTINGS)
+    # After an interruption, its stations are those that it was given.
+    if spare.stations and not (last and last.name.startswith(_RESTORE)):
+        raise InputError(
+            f"{spare.unit}: only a unit with no stations takes a backup; remove them on the device"
+        )
+
+
 def pack_kit(fleet: Fleet, old: Unit) -> Kit:
     """Raises InputError."""
     if (newest := newest_backup(fleet.engine, old)) is None:
@@ -69,7 +85,7 @@ def pack_kit(fleet: Fleet, old: Unit) -> Kit:
     for digest in sorted(held_parts(fleet.engine, pictures), key=lambda d: (pictures[d], d)):
         if (room := room - pictures[digest]) >= 0:
             members[digest] = read(digest)
-    name = f"restore-{row.sha256[:12]}"
+    name = f"{_RESTORE}{row.sha256[:12]}"
     return Kit(backup, name, row.time, zipped(members), len(pictures.keys() - members))
 
 

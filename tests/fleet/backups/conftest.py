@@ -1,9 +1,9 @@
 import pytest
 
-from tests.rigs.rollouts import Works
+from tests.rigs.rollouts import hasty_works
 
 
 @pytest.fixture
 def works(tmp_path, stock):
-    with Works(tmp_path, stock) as works:
+    with hasty_works(tmp_path, stock) as works:
         yield works

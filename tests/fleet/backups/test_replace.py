@@ -17,11 +17,6 @@ OLD = Unit("plant-a", "old")
 NO_STATION = {("stations",): None}
 
 
-@pytest.fixture(autouse=True)
-def _token(monkeypatch):
-    monkeypatch.setenv("PERCH_FLEET_TOKEN", TOKEN)
-
-
 def set_up_old(works, changes):
     folder = works.add("old", tags=["copper"], changes=changes).parent
     shutil.copytree(works.stock / "labelled", folder / "data/stations/bin/labelled")
@@ -52,7 +47,9 @@ def test_a_spare_takes_over_stations_calibration_labels_and_history(works, tmp_p
     works.stop("old")
 
     # With nothing to make this broker read its ACL again, the shutting out cannot be confirmed.
-    result = works.perch("replace", "old", "spare", "--yes")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("edge.cli.fleet.revoke._WAIT_S", 0.1)
+        result = works.perch("replace", "old", "spare", "--yes")
     assert result.exit_code == 1, result.output
     assert "keep_photos: 3d" in result.stdout
     works.enrolled.broker.reload()
@@ -127,6 +124,7 @@ def test_a_wiped_disk_gets_its_own_backup_and_labels_without_photos_are_set_asid
     works.daemons["old"].change_settings(NO_STATION)
     shutil.rmtree(folder / "data/stations")
     (folder / "old.perch").unlink()
+    wait_calmly(lambda: not works.reports()["old"].stations)
 
     result = works.perch("replace", "old", "old", "--yes")
 

@@ -25,7 +25,11 @@ def test_flags_narrow_and_names_within_a_flag_widen(stage):
 
 
 def test_wrong_input_gets_one_line_and_starts_nothing(stage, tmp_path):
-    stage.puppets.add(stage.fleet, ["press-3"])
+    stage.puppets.add(stage.fleet, ["press-3"], online=False)
+    feed(
+        stage.fleet,
+        [stage.puppets["press-3"].status() | {"device": "spare", "online": True, "stations": {}}],
+    )
     model, altered = stage.stock / "old.perch", tmp_path / "altered.perch"
     with zipfile.ZipFile(model) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
@@ -47,7 +51,7 @@ def test_wrong_input_gets_one_line_and_starts_nothing(stage, tmp_path):
         "no push has been taken": ["rollback"],
         "no rollout 7": ["resume", 7],
         "no rollout 99999999999999999999": ["status", 10**20 - 1],
-        "holds no backup": ["replace", "press-3", "press-3"],
+        "holds no backup": ["replace", "press-3", "spare"],
     }
     for message, arguments in cases.items():
         result = stage.perch(*arguments, answer="y\n")

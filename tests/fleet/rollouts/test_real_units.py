@@ -9,7 +9,7 @@ NOW = "--yes", "--wait", "--watch", "1ms"
 
 
 def test_a_bad_model_halts_a_good_one_reaches_all_and_each_gets_its_own_back(works):
-    assert len(list(push_and_take_back(works, 3, watch="100ms", every="200ms"))) == 6
+    assert len(list(push_and_take_back(works, 3, watch="100ms", every="100ms"))) == 6
 
 
 def test_settings_go_back_to_each_units_own_and_later_changes_stay(works):

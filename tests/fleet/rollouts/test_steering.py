@@ -7,7 +7,7 @@ from edge.fleet.rollouts import control, following, releases, standing, views
 from edge.fleet.rollouts.planning import plan_settings
 from edge.fleet.rollouts.selection import Selection
 from tests.rigs.puppets import Puppets
-from tests.rigs.rollouts import Works, reaches, wait_calmly
+from tests.rigs.rollouts import hasty_works, reaches, wait_calmly
 
 NAMES = [f"u{number}" for number in range(8)]
 
@@ -80,6 +80,7 @@ def test_a_unit_that_goes_back_later_halts_even_a_finished_rollout(stage):
 
 @pytest.mark.parametrize("last_will", [True, False])
 def test_silence_after_the_switch_halts_and_the_unit_can_disprove_it(stage, monkeypatch, last_will):
+    monkeypatch.setattr(standing, "_LEAST_SILENCE_S", 0.1)
     monkeypatch.setattr(following, "ANSWER_S", 0.5)
     stage.puppets.add(stage.fleet, NAMES, fate=("probation", None))
     number = stage.push(watch_s=1)
@@ -147,7 +148,7 @@ def test_a_rollback_ends_a_trial_and_cancels_the_rest(stage):
 
 def test_push_failure_and_rollback_on_postgresql(tmp_path, stock, postgres):
     with (
-        Works(tmp_path, stock, db=postgres.new_database()) as works,
+        hasty_works(tmp_path, stock, db=postgres.new_database()) as works,
         Puppets(works.enrolled.broker) as puppets,
     ):
         puppets.add(works.fleet, ["bad"], fate=("reverted", "crashed"))
