@@ -93,7 +93,7 @@ def test_a_section_with_everything_commented_out_counts_as_absent(read):
         ("camera: hall", "camera: hal", "line 7: stations.belt.camera: unknown camera 'hal'"),
         ("10s", "10", "line 8: stations.belt.every: '10' needs a number and a unit"),
         ("10s", "0s", "line 8: stations.belt.every: should be greater"),
-        ("0.6", "0,6", "line 9: stations.belt.mm_per_px: '0,6' is not a number"),
+        ("0.6", "0.6x", "line 9: stations.belt.mm_per_px: '0.6x' is not a number"),
         ("0.6", "nan", "line 9: stations.belt.mm_per_px: should be a finite number"),
         ("    every: 10s\n", "", "line 5: stations.belt.every: is missing"),
         ("belt:", "a/b:", "line 5: stations.a/b: 'a/b' is not a name"),

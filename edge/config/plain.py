@@ -5,12 +5,14 @@ from typing import Any
 
 import yaml
 
+from edge.config.loader import Loader
+
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 
 
 def plain_values(text: bytes | str) -> Any:
     """Raises yaml.YAMLError."""
-    return _typed(yaml.load(text, yaml.BaseLoader))
+    return _typed(yaml.load(text, Loader))
 
 
 def plain_value(text: str) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from edge.config.loader import Loader, settings_text
 from edge.config.section import Keys
 from edge.errors import InputError
 
@@ -34,7 +35,7 @@ _Dumper.add_multi_representer(PurePath, _Dumper.one_line_text)
 
 def edited(content: bytes, changes: Changes) -> bytes:
     """`content` is empty or a mapping. The result is UTF-8. Raises InputError."""
-    typed = content.decode(yaml.reader.Reader(content).encoding).removeprefix("\ufeff")
+    typed = settings_text(content)
     text = typed.replace("\r\n", "\n")
     text += "\n" if text and not text.endswith("\n") else ""
     for keys, value in changes.items():
@@ -43,7 +44,7 @@ def edited(content: bytes, changes: Changes) -> bytes:
 
 
 def _change(text: str, keys: Keys, value: Any) -> str:
-    mapping: Any = yaml.compose(text, yaml.BaseLoader)
+    mapping: Any = yaml.compose(text, Loader)
     if mapping is None:
         return text if value is None else f"{text}{_entry(keys, value, None)}\n"
     for depth, key in enumerate(keys):

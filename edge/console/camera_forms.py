@@ -11,6 +11,7 @@ from fastapi import APIRouter, Request, Response
 from edge.cameras import rig
 from edge.cameras.protocol import CameraSettings
 from edge.cameras.registry import find_driver
+from edge.config.loader import Loader
 from edge.config.section import Keys
 from edge.console.drivers import DRIVERS, photo_folder, stream_url, video_device
 from edge.console.fields import changed, defaults, texts
@@ -48,7 +49,7 @@ def router(host: Host) -> APIRouter:
         for member in members:
             _check_unused(host, member)
         name = new_name(typed.get("name", ""), "camera", cameras)
-        written = yaml.load(host.settings_text, yaml.BaseLoader)["cameras"]
+        written = yaml.load(host.settings_text, Loader)["cameras"]
         joined = {"driver": "rig", "cameras": {member: written[member] for member in members}}
         save(host, {("cameras", name): joined, **{("cameras", each): None for each in members}})
         return see_other(f"/cameras/{name}")

@@ -33,7 +33,7 @@ class StationSettings(ViewSettings):
     @model_validator(mode="before")
     @classmethod
     def _only_a_timer_needs_a_period(cls, given: Any) -> Any:
-        if isinstance(given, dict) and given.get("trigger") not in (None, "timer"):
+        if isinstance(given, dict) and str(given.get("trigger") or "timer").lower() != "timer":
             return {**given, "every": given.get("every") or _CHECK_EVERY}
         return given
 
@@ -56,9 +56,9 @@ def settings_for(task_name: str) -> type[StationSettings]:
         @field_validator("method")
         @classmethod
         def _is_a_method_of_the_task(cls, method: str) -> str:
-            if method not in task.methods:
+            if method.lower() not in task.methods:
                 raise ValueError(unknown("method", method, task.methods))
-            return method
+            return method.lower()
 
     return Settings
 

@@ -13,6 +13,7 @@ from edge.optics.vitals import take_vitals, thumbnail
 from edge.tasks.protocol import Measure, Measurement, Task
 from edge.tasks.registry import default_method, find_method, find_task
 from edge.tasks.taught import Taught, from_other_view, recall
+from edge.tasks.unpacking import blaming
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,8 @@ def load_instrument(
         )
     module = find_method(task, method)
     ready = model is not None or not module.NEEDS_MODEL
-    loaded = module.load(model, options) if ready else None
+    with blaming(model):
+        loaded = module.load(model, options) if ready else None
     return Instrument(task, method, model, loaded, recall(model))
 
 

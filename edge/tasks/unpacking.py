@@ -3,8 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from edge.errors import InputError
+from edge.errors import InputError, PerchError
 from edge.inference.model import Model
+
+
+@contextmanager
+def blaming(model: Model | None) -> Iterator[None]:
+    """Parts that match their hashes may still not fit each other, and then any error can follow."""
+    try:
+        yield
+    except Exception as error:
+        if model is None or isinstance(error, PerchError):
+            raise
+        cause = f"{type(error).__name__}: {' '.join(str(error).split())[:100]}"
+        raise InputError(f"{model.name}: the model fails ({cause}); train it again") from error
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from edge.optics.photos import encode_jpeg
 from edge.tasks.instrument import Instrument
 from edge.tasks.protocol import Measurement
 from edge.tasks.sample import Sample
+from edge.tasks.unpacking import blaming
 
 UNREADABLE = Measurement("invalid", reason="unreadable")
 
@@ -28,7 +29,8 @@ def measure_all(
         except InputError as error:
             log.error("%s", error)
             return UNREADABLE
-        measurement = instrument.measure(frames)
+        with blaming(instrument.model):
+            measurement = instrument.measure(frames)
         if overlays and measurement.values:
             picture = Frame(instrument.task.draw(frames, measurement))
             overlays[sample].write_bytes(encode_jpeg(picture))
