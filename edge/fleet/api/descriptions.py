@@ -54,6 +54,7 @@ HEADLINES = {
     "size": Headline("d50_mm", "d50", "mm"),
     "defect": Headline("defect_rate_pct", "Defect rate", "%"),
 }
+_UNITS = {headline.name: headline.unit for headline in HEADLINES.values()}
 
 
 def note_descriptions(connection: Connection, records: Iterable[Record]) -> None:
@@ -97,5 +98,5 @@ def specs_of(description: str | None, task: str | None, readings: Iterable[Value
     for reading in readings:
         for name, value in as_mapping(reading.get("values")).items():
             if value is not None and name not in specs:
-                specs[name] = Spec(name, _TYPES[type(value)])
+                specs[name] = Spec(name, _TYPES[type(value)], _UNITS.get(name))
     return list(specs.values())

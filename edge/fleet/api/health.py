@@ -110,6 +110,9 @@ def is_stale(now: float) -> Condition:
         stations.c.time > now + _CLOCK_OFF_S,
         # Its time is that of its arrival, and it may be an old one from the backlog.
         and_(~stations.c.trusted, _BEHIND),
+        # It is from before a restart, or from before the station's settings were changed.
+        and_(station_notes.c.unread.is_not(None), stations.c.run != devices.c.run),
+        and_(station_notes.c.unread, stations.c.seq <= devices.c.last_seq),
     )
 
 

@@ -34,6 +34,8 @@ station_notes = Table(
     Column("timed", Boolean, nullable=False),
     Column("valid_for_s", Double),
     Column("title", Text),
+    # Whether it has made no reading since it started. Null if the status does not say.
+    Column("unread", Boolean),
 )
 
 _VALID_FOR_PERIODS = 3
@@ -58,10 +60,10 @@ def note_statuses(connection: Connection, statuses: Mapping[Unit, Values]) -> No
 
 
 def _of_unit(status: Values) -> dict[str, bool]:
+    disk = as_mapping(status.get("disk"))
     return {
         "names_stations": isinstance(status.get("stations"), dict),
-        "disk": as_mapping(status.get("disk")).get("short") is True
-        or status.get("durable") is False,
+        "disk": True in (disk.get("short"), disk.get("damaged")) or status.get("durable") is False,
         "settings": bool(status.get("settings_problem")),
         "refused": bool(status.get("refused")),
     }
@@ -74,6 +76,7 @@ def _of_stations(status: Values) -> list[dict[str, Any]]:
             "timed": health.get("trigger", "timer") == "timer",
             "valid_for_s": _valid_for_s(health),
             "title": as_text(health.get("title")),
+            "unread": health["readings"] == 0 if "readings" in health else None,
         }
         for name, given in as_mapping(status.get("stations")).items()
         if len(name) <= _LONGEST_NAME

@@ -16,7 +16,7 @@ from edge.formats.words import byte_size, duration
 _CURES = {
     "offline": "Check its power and its network. If it runs, its readings wait on its disk.",
     "blind": "Look at a snapshot. If the camera was moved on purpose, take a new reference.",
-    "disk": "Free some room, or lower the quotas under 'storage'.",
+    "disk": "Free some room, or check the disk. After damage, delete 'damaged' in its data folder.",
     "settings": "It runs on its last good settings. Mend device.yaml.",
     "backlog": "It clears by itself, unless the link is too slow or the broker refuses.",
     "clock": "Give it a time server. Times are corrected once its clock is set.",
@@ -63,6 +63,8 @@ def _why(concern: str, unit: Explained, now: float) -> str:
         case "disk":
             if status.get("durable") is False:
                 return "Its disk takes no writes, so a restart loses readings"
+            if status["disk"].get("damaged"):
+                return "Its database was damaged, and has been rebuilt"
             return f"{byte_size(as_number(status['disk'].get('free_bytes')) or 0)} free"
         case "settings":
             return brief(status.get("settings_problem"))

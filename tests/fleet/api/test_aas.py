@@ -34,7 +34,7 @@ def described(task):
 
 
 def test_a_station_has_a_shell_with_its_nameplate_and_readings(fleet, http):
-    press = Sender(fleet).read(**described("fill")).level(42.5, 600)
+    press = Sender(fleet).read(**described("fill")).level(42.5, 600, context={"order": "4711"})
     press.level(99, 300, status="uncertain", reason="unfamiliar").level(44, alarms=["full"])
     press.send("Copper, left", version="1.2.3")
 
@@ -50,6 +50,7 @@ def test_a_station_has_a_shell_with_its_nameplate_and_readings(fleet, http):
         ("uncertain", None, None),
         ("ok", 44.0, "full"),
     ]
+    assert [r["Context"] for r in records] == ['{"order":"4711"}', None, None]
     assert records[0]["Time"].timestamp() == pytest.approx(press.now - 600, abs=0.002)
     mass = series.get_referable(["Metadata", "Record", "mass_kg"])
     [about] = store.get_item(mass.semantic_id.key[0].value).embedded_data_specifications
@@ -67,7 +68,7 @@ def test_every_value_of_every_task_appears(fleet, http):
     for task in TASKS:
         press.read(**described(task)).read(task=task, values={}).send()
         [record] = records_of(read(http)[1]["TimeSeries"])
-        assert list(record)[4:] == [value.name for value in find_task(task).values]
+        assert list(record)[5:] == [value.name for value in find_task(task).values]
 
 
 def test_without_a_description_the_readings_give_names_and_types(fleet, http):
@@ -76,7 +77,7 @@ def test_without_a_description_the_readings_give_names_and_types(fleet, http):
 
     first, last = records_of(read(http)[1]["TimeSeries"])
 
-    assert list(last.values())[4:] == [1.0, True, '{"k":[1]}', "\ufffd", "x", 2.0]
+    assert list(last.values())[5:] == [1.0, True, '{"k":[1]}', "\ufffd", "x", 2.0]
     assert first["a_b"] is None
     assert all(name.isidentifier() for name in last)
 

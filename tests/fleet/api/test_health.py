@@ -33,6 +33,7 @@ def test_each_concern_is_found_and_explained_and_the_worst_come_first(fleet, htt
     unit("dark").read(status="invalid", reason="dark", alarms=["blind", "full"]).send()
     unit("stuck").read(1000).send()
     unit("crammed").send(disk={"free_bytes": 2e8, "short": True})
+    unit("damaged").send(disk={"damaged": True})
     unit("volatile").send(durable=False)
     unit("muddled").send(settings_problem="line 3: unknown key")
     unit("behind").read(9000).send(last_seq=500)
@@ -53,6 +54,7 @@ def test_each_concern_is_found_and_explained_and_the_worst_come_first(fleet, htt
         "dark": ("blind", "left-bin: dark"),
         "stuck": ("blind", "left-bin: no reading for 1"),
         "crammed": ("disk", "200 MB free"),
+        "damaged": ("disk", "has been rebuilt"),
         "volatile": ("disk", "takes no writes"),
         "muddled": ("settings", "line 3: unknown key"),
         "behind": ("backlog", "500 records wait"),
@@ -91,6 +93,22 @@ def test_only_a_current_ok_reading_gives_values(fleet, http):
         "unsure": ("uncertain", None),
     }
     assert http.get("/bins").text.count('class="current"') == 2
+
+
+def test_a_reading_from_before_new_settings_or_a_restart_is_stale(fleet, http):
+    press = Sender(fleet)
+
+    def standing():
+        return every_item(http, "/api/stations")[0]["status"]
+
+    press.read(60).send(last_seq=1, stations={"left-bin": {"readings": 0}})
+    assert standing() == "stale"
+    feed(fleet, [record(2, at=press.now - 30)])
+    assert standing() == "ok"
+    press.send(last_seq=3, run="again", stations={"left-bin": {"readings": 1}})
+    assert standing() == "stale"
+    feed(fleet, [record(3, at=press.now, run="again")])
+    assert standing() == "ok"
 
 
 def test_a_noted_loss_and_a_retired_unit_are_quiet_until_there_is_news(fleet, http):

@@ -28,7 +28,7 @@ Timed = tuple[float, Values]
 
 _IEC_61360 = "https://admin-shell.io/DataSpecificationTemplates/DataSpecificationIec61360/3/0"
 _XS = {"number": "xs:double", "integer": "xs:long", "boolean": "xs:boolean"}
-_OWN_FIELDS = ("Time", "Status", "Reason", "Alarms")
+_OWN_FIELDS = ("Time", "Status", "Reason", "Alarms", "Context")
 _LONGEST_PREFERRED_NAME = 255
 
 
@@ -109,6 +109,7 @@ def _record(name: str, asset: Asset, fields: dict[str, Spec], timed: Timed | Non
         prop("Status", "urn:perch:status", "xs:string", reading.get("status")),
         prop("Reason", "urn:perch:reason", "xs:string", reading.get("reason")),
         prop("Alarms", "urn:perch:alarms", "xs:string", " ".join(reading.get("alarms", ()))),
+        prop("Context", "urn:perch:context", "xs:string", _text("object", reading.get("context"))),
     ]
     for short, spec in fields.items():
         text = _text(spec.type, values.get(spec.name))
