@@ -15,7 +15,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from edge.config.section import Keys
+from edge.config.section import Keys, unknown
 from edge.files import write_atomically
 from edge.formats.backups import INDEX, Backup, StationBackup
 from edge.formats.changes import CHANGEABLE
@@ -24,6 +24,7 @@ from edge.formats.signatures import RefusedError, parse
 from edge.formats.spreadsheet import csv_pieces
 from edge.formats.table import is_file_heading, read_table
 from edge.host import Host
+from edge.station.settings import settings_for
 from edge.updates.inventory import CALIBRATION_KEYS, REGISTERS, VIEW
 from edge.web.teaching.shelves import LABELLED
 
@@ -94,6 +95,10 @@ def _put_station(
     folder: Path, keys: dict[str, Any], kept: StationBackup, archive: zipfile.ZipFile
 ) -> dict[str, Any]:
     """Its keys, with those that name files pointing into `folder`."""
+    # Another spelling of a key that names a file would slip past what follows.
+    known = settings_for(keys["task"]).model_fields
+    if strangers := [key for key in keys if key not in known]:
+        raise RefusedError("unusable", f"{folder.name}: {unknown('key', strangers[0], known)}")
     for key in CALIBRATION_KEYS:
         if keys.get(key) and not any(k.partition(".")[0] == key for k in kept.calibration):
             raise RefusedError("unusable", f"{folder.name}: the backup lacks its '{key}' file")

@@ -104,6 +104,11 @@ def test_a_path_that_leaves_the_stations_folder_is_refused(spare, members):
         give(spare, members, escape)
 
 
+def test_a_key_in_another_spelling_names_no_file(spare, members):
+    with pytest.raises(PerchError, match="007: unknown key 'Model'"):
+        give(spare, members, lambda index: index["settings"]["stations"]["007"].update(Model="x"))
+
+
 def test_a_restore_that_fails_leaves_the_spare_as_it_was(spare, members):
     stations = spare.settings.device.data_dir / "stations"
     (stations / "007").mkdir(parents=True)

@@ -94,8 +94,11 @@ def _settings(keys: tuple[str, ...]) -> dict[str, Any]:
     for dotted, text in options.pairs(keys).items():
         if not text.strip():
             raise InputError(f"--set {dotted}: has no value; write null for the default")
+        section, *names = dotted.strip().split(".")
+        # Only a station's or a camera's name keeps its letter case.
+        dotted = ".".join([section.lower(), *names[:-1], *map(str.lower, names[-1:])])
         try:
-            settings[dotted.strip()] = plain_value(text.strip())
+            settings[dotted] = plain_value(text.strip())
         except yaml.YAMLError:
             raise InputError(f"--set {dotted}: write a list as [8, 16, 31.5]") from None
     return settings

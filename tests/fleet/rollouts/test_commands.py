@@ -43,7 +43,7 @@ def test_wrong_input_gets_one_line_and_starts_nothing(stage, tmp_path):
         "check the path": ["push", tmp_path / "none.perch", "--all"],
         "name either": ["push", model, "--set=mqtt.heartbeat=1h", "--all"],
         "no update may change": ["push", "--set=cameras.hall.path=/", "--all"],
-        "no such station": ["push", "--set=stations.bim.every=1s", "--all"],
+        "no such station": ["push", "--set=Stations.Bin.Every=1s", "--all"],
         "write null": ["push", "--set=mqtt.heartbeat=", "--all"],
         "--watch: '10' needs": ["push", model, "--all", "--watch=10"],
         "under 100": ["push", model, "--all", "--tolerate=100"],
