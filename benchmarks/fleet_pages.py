@@ -4,23 +4,28 @@ import argparse
 import statistics
 import tempfile
 import time
-from contextlib import ExitStack
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import httpx
-from sqlalchemy import make_url
+import psutil
+from sqlalchemy import make_url, text
 
 from edge import clock
 from edge.fleet import tables
 from edge.fleet.api.parameters import cursor_at
 from edge.fleet.context import Fleet
+from edge.fleet.database import is_sqlite
 from tests.rigs.broker import Broker
 from tests.rigs.dashboard import client
 from tests.rigs.fleet import count, fleet_process, iso, opened_fleet, sqlite_url, total
 from tests.rigs.history import fill
 from tests.rigs.postgres import Postgres
 
-CALLS = 5
+CALLS = 3
 BUSY = "site-0/unit-0/bin"
 
 
@@ -76,13 +81,27 @@ def paths(devices: int, records: int) -> list[str]:
     ]
 
 
-def measure(http: httpx.Client, path: str) -> list[float]:
-    times_ms = []
+def cpu_s(fleet: Fleet, service_pid: int) -> Counter[int]:
+    """By process: the service, and its sessions in a PostgreSQL on this machine."""
+    pids, spent = [service_pid], Counter()
+    if not is_sqlite(fleet.engine):
+        with fleet.engine.connect() as connection:
+            others = "datname = current_database() AND pid != pg_backend_pid()"
+            pids += connection.scalars(text(f"SELECT pid FROM pg_stat_activity WHERE {others}"))
+    for pid in pids:
+        with suppress(psutil.NoSuchProcess):
+            spent[pid] = sum(psutil.Process(pid).cpu_times()[:2])
+    return spent
+
+
+def measure(http: httpx.Client, path: str, spent: Callable[[], Counter[int]]) -> str:
+    before, times_ms = spent(), []
     for _ in range(CALLS):
         start = time.perf_counter()
         http.get(path).raise_for_status()
         times_ms.append(1000 * (time.perf_counter() - start))
-    return times_ms
+    cpu_ms = 1000 * (spent() - before).total() / CALLS
+    return f"{statistics.median(times_ms):5.0f} {max(times_ms):5.0f} {cpu_ms:5.0f}"
 
 
 def last_heard(fleet: Fleet, ago_s: float) -> None:
@@ -98,18 +117,17 @@ def run(url: str, devices: int, records: int, folder: Path) -> None:
             fill(fleet, devices, records)
         held = count(fleet, tables.devices), total(fleet, "records")
         print(f"\n{make_url(url).get_backend_name()}: {held[0]:,} devices, {held[1]:,} records")
-        print(f"Of {CALLS} calls, the median and the worst in ms: all online | all offline")
+        print(f"Of {CALLS} calls, in ms: median, worst, mean CPU. All online | all offline")
         with (
             fleet_process(folder, "--db", url, "--broker", broker.url) as service,
             client(service.url) as http,
         ):
-            columns = []
+            spent, columns = partial(cpu_s, fleet, service.pid), [paths(*held)]
             for ago_s in (0, 86400):
                 last_heard(fleet, ago_s)
-                columns.append({path: measure(http, path) for path in paths(*held)}.items())
-    for (path, online), (_, offline) in zip(*columns, strict=True):
-        cells = (f"{statistics.median(ms):5.0f} {max(ms):5.0f}" for ms in (online, offline))
-        print(f"{' |'.join(cells)}  {path}")
+                columns.append([measure(http, path, spent) for path in columns[0]])
+    for path, online, offline in zip(*columns, strict=True):
+        print(f"{online} |{offline}  {path}", flush=True)
 
 
 def main() -> None:
