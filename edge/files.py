@@ -31,7 +31,11 @@ def write_atomically(path: Path, content: bytes, *, mode: int = 0o666) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_DIRECTORY)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    folder = os.open(path, os.O_DIRECTORY)
     try:
         os.fsync(folder)
     finally:

@@ -9,6 +9,7 @@ from edge.diagnosis.findings import Finding
 from edge.formats.words import byte_size
 from edge.host import Host
 from edge.settings import Settings
+from edge.store.damage import keeps_damaged
 
 # No release of Perch is older.
 _EARLIEST = datetime(2026, 1, 1, tzinfo=timezone.utc)
@@ -30,6 +31,9 @@ def check_disk(settings: Settings, host: Host | None) -> Finding:
     if free < settings.storage.keep_free:
         text = f"only {byte_size(free)} are free, so no photos are kept"
         return Finding("disk", "bad", text, "free some room, or lower storage.keep_free")
+    if keeps_damaged(folder):
+        cure = f"check the disk, then delete {folder / 'damaged'}"
+        return Finding("disk", "warn", "the database was damaged, and its records saved", cure)
     return Finding("disk", "ok", f"{byte_size(free)} free")
 
 

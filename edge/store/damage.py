@@ -16,14 +16,21 @@ from edge.store.pages import is_damage, walk
 
 Result = TypeVar("Result")
 
+_FOLDER = "damaged"
+_WORKSHOP = "rebuild"
 _MOST_KEPT = 3
 
 log = logging.getLogger(__name__)
 
 
+def keeps_damaged(data_dir: Path) -> bool:
+    """True from the damage until somebody deletes what was kept."""
+    return any((data_dir / _FOLDER).glob("*"))
+
+
 def keep_damaged(data_dir: Path, put: Callable[[Path, Path], object]) -> Path:
     """Put the database's files in a new folder, and drop all but the newest few of those."""
-    folder = data_dir / "damaged"
+    folder = data_dir / _FOLDER
     numbers = sorted(int(path.name) for path in folder.glob("*") if path.name.isdecimal())
     for number in numbers[: 1 - _MOST_KEPT]:
         shutil.rmtree(folder / str(number))
@@ -47,6 +54,7 @@ class Damage:
     def __init__(self, data_dir: Path, database: sqlite3.Connection) -> None:
         self._data_dir = data_dir
         self._database = database
+        self.after_rebuild: Callable[[], None] = lambda: None
         self._known: list[range] = []
         self._events: list[Event] = []
 
@@ -66,18 +74,23 @@ class Damage:
         try:
             return action()
         except sqlite3.DatabaseError as error:
-            # Room for the damaged file, for the copy, and for that in the write-ahead log.
-            needed = 3 * (self._data_dir / DATABASE).stat().st_size
-            if not is_damage(error) or shutil.disk_usage(self._data_dir).free < needed:
+            if not (is_damage(error) and self._has_room_to_rebuild()):
                 raise
         self._rebuild()
+        self.after_rebuild()
         return action()
+
+    def _has_room_to_rebuild(self) -> bool:
+        # What a kill has left of an earlier try would take the room for this one.
+        shutil.rmtree(self._data_dir / _WORKSHOP, ignore_errors=True)
+        # For the damaged file, for the copy, and for that in the write-ahead log.
+        needed = 3 * (self._data_dir / DATABASE).stat().st_size
+        return shutil.disk_usage(self._data_dir).free >= needed
 
     def _rebuild(self) -> None:
         """Replace the database by what can be read of it, in one transaction."""
         log.error("The database is damaged, and is being rebuilt")
-        folder = self._data_dir / "rebuild"
-        shutil.rmtree(folder, ignore_errors=True)
+        folder = self._data_dir / _WORKSHOP
         try:
             folder.mkdir()
             with closing(open_for_writing(folder / DATABASE)) as copy:

@@ -14,6 +14,7 @@ from edge.formats.records import time_fields
 from edge.store.database import scalar, transaction
 
 _DROPS_A_PASS = 1000
+_OWN_NAME = re.compile(r"\d{8}T\d{9}Z-[0-9a-f]{8}\.jpg")
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Photos:
         self._drafts = data_dir / "drafts"
         self._database = database
         self._failing = False
-        self.size = scalar(database, "SELECT coalesce(sum(bytes), 0) FROM photos")
+        self.size = self._listed_bytes()
         for left in self._drafts.glob("*"):
             query = "SELECT path FROM photos WHERE substr(path, -length(:name)) = :name"
             if listed := database.execute(query, {"name": left.name}).fetchone():
@@ -71,6 +72,17 @@ class Photos:
 
     def discard(self, draft: Draft) -> None:
         _delete(self._draft_file(draft.path))
+
+    def adopt_strays(self) -> None:
+        """List those again that damage has taken off the list, or they would never expire."""
+        listed = {path for (path,) in self._database.execute("SELECT path FROM photos")}
+        with transaction(self._database):
+            for file in sorted(self._data_dir.glob("photos/*/*"), key=lambda file: file.name):
+                path = str(file.relative_to(self._data_dir))
+                if path not in listed and _OWN_NAME.fullmatch(file.name):
+                    stat = file.stat()
+                    self.enlist(Draft(path, stat.st_size, Moment(stat.st_mtime, False, "", 0)))
+        self.size = self._listed_bytes()
 
     def shift(self, boot: str, step_s: float) -> None:
         """Follow a step of the clock, which makes no photo older."""
@@ -108,6 +120,9 @@ class Photos:
             query = "DELETE FROM photos WHERE rowid = ?"
             self._database.executemany(query, (row[:1] for row in rows))
         self.size -= sum(size for _, _, size in rows)
+
+    def _listed_bytes(self) -> int:
+        return scalar(self._database, "SELECT coalesce(sum(bytes), 0) FROM photos")
 
     def _draft_file(self, path: str) -> Path:
         return self._drafts / PurePosixPath(path).name

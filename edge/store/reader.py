@@ -10,7 +10,7 @@ from pathlib import Path
 
 from edge.errors import PerchError
 from edge.store.database import DATABASE, known_version, open_for_reading
-from edge.store.former import former_files
+from edge.store.former import former_files, open_formers
 from edge.store.pages import walk
 from edge.store.span import Span, span_of
 
@@ -38,10 +38,10 @@ def read_records(
     From the first record on, those of former stores come too, each at its time.
     """
     own = _records_in(data_dir / DATABASE, station, from_seq, to_seq)
-    formers = former_files(data_dir) if from_seq <= 1 else []
+    formers = open_formers(former_files(data_dir)) if from_seq <= 1 else []
     if not formers:
         return own
-    others = (_records_in(path, station, 1, None) for path in formers)
+    others = (_records_in(former.path, station, 1, None) for former in formers)
     return heapq.merge(*others, own, key=lambda text: json.loads(text)["time"])
 
 

@@ -3,7 +3,6 @@
 import json
 import logging
 import mmap
-import os
 import re
 import shutil
 import sqlite3
@@ -14,8 +13,8 @@ from pathlib import Path
 from edge import clock
 from edge.formats.records import DEVICE_STATION, Event
 from edge.store.damage import keep_damaged
-from edge.store.database import DATABASE, open_for_writing
-from edge.store.former import former_path
+from edge.store.database import DATABASE, open_for_reading, open_in_memory
+from edge.store.former import former_path, new_former
 
 # A record lies in its page as plain ASCII, unless it is over about 4 KB.
 _RECORD = re.compile(
@@ -49,17 +48,14 @@ def _save(data_dir: Path, files: list[Path]) -> int:
         for store, row in (found for file in files for found in _records_in(file)):
             if store not in copies:
                 path = former_path(data_dir, store)
-                path.parent.mkdir(exist_ok=True)
-                copies[store] = opened.enter_context(closing(open_for_writing(path)))
-                copies[store].execute("PRAGMA journal_mode = DELETE")
-                copies[store].execute("BEGIN")
+                # A restored backup can be damaged in its turn, and hold fewer records.
+                with closing(open_for_reading(path) if path.exists() else open_in_memory()) as old:
+                    copies[store] = opened.enter_context(new_former(path, old))
             copies[store].execute("REPLACE INTO records VALUES (?, ?, ?)", row)
         for store, copy in copies.items():
             last_seq, count = copy.execute("SELECT max(seq), count(*) FROM records").fetchone()
             copy.execute("UPDATE store SET id = ?, last_seq = ?", (store, last_seq))
-            copy.execute("COMMIT")
             saved += count
-    os.sync()
     return saved
 
 

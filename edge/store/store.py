@@ -15,6 +15,7 @@ from pathlib import Path
 from edge import clock
 from edge.errors import PerchError
 from edge.formats.records import DEVICE_STATION, Event, Origin, Reading, Values
+from edge.store.damage import keeps_damaged
 from edge.store.database import DATABASE, as_json, open_for_writing, open_in_memory
 from edge.store.folder import taken
 from edge.store.former import Former, drop_spare, former_files, former_path, open_formers
@@ -27,6 +28,9 @@ from edge.store.span import Span
 from edge.store.volume import Volume
 
 _RETRY_AFTER_S = 10.0
+# Each return leaves a file. So a disk that fails again this soon is left alone twice as long.
+_RELAPSE_S = 600
+_MOST_DOUBLINGS = 8
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +54,8 @@ class Store:
         self._states: dict[str, str] = {}
         self._latest: dict[str, Values] = {}
         self._events: list[Event] = []
-        self._retry_at = 0.0
+        self._retry_at = self._sound_at = 0.0
+        self._relapses = 0
         self._switching = threading.RLock()
         self._is_closed = False
         with ExitStack() as opened:
@@ -124,6 +129,8 @@ class Store:
         """Waits for no commit."""
         total, _, free = shutil.disk_usage(self._data_dir)
         disk = {"free_bytes": free, "total_bytes": total, "short": self.volume.is_short}
+        if keeps_damaged(self._data_dir):
+            disk["damaged"] = True
         return {"disk": disk, "durable": self.origin.durable}
 
     def span(self) -> Span:
@@ -132,6 +139,8 @@ class Store:
     def close(self) -> None:
         with self._switching:
             self._return_to_disk()
+            with suppress(PerchError):
+                self.report()
             self._is_closed = True
             self.volume.close()
             self._opened.close()
@@ -177,7 +186,9 @@ class Store:
         log.error("%s cannot be written (%s): RECORDS ARE HELD IN MEMORY", self._data_dir, cause)
         self.formers = open_formers([*former_files(self._data_dir), *self._data_dir.glob(DATABASE)])
         self._states = self._states or read_states(self._data_dir)
-        self._retry_at = time.monotonic() + _RETRY_AFTER_S
+        self._relapses = self._relapses + 1 if time.monotonic() < self._sound_at else 0
+        doublings = min(self._relapses, _MOST_DOUBLINGS)
+        self._retry_at = time.monotonic() + _RETRY_AFTER_S * 2**doublings
         self._events.append(
             Event(DEVICE_STATION, clock.now(), "not_durable", {"cause": str(cause)})
         )
@@ -196,15 +207,14 @@ class Store:
                 back = Event(
                     DEVICE_STATION, clock.now(), "durable", {"former": memory.origin.store}
                 )
-                copy = former_path(self._data_dir, memory.origin.store)
-                copy.parent.mkdir(exist_ok=True)
-                memory.close(copy_to=copy)
+                memory.close(copy_to=former_path(self._data_dir, memory.origin.store))
             except (OSError, sqlite3.Error, PerchError):
                 # A try that took long, such as a rebuild that failed, is made seldom.
                 self._retry_at = time.monotonic() + _RETRY_AFTER_S + 10 * (time.monotonic() - began)
                 return
             failing.pop_all()
             log.info("%s can be written again", self._data_dir)
+            self._sound_at = time.monotonic() + _RELAPSE_S
             self._events.append(back)
             self._find_formers()
             self.volume = disk
@@ -212,4 +222,4 @@ class Store:
     def _find_formers(self) -> None:
         self.formers = open_formers(former_files(self._data_dir))
         with suppress(OSError):
-            self.formers = drop_spare(self.formers)
+            self.formers = drop_spare(self._data_dir, self.formers)

@@ -4,14 +4,15 @@ import json
 import sqlite3
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from edge import clock
 from edge.formats.records import DEVICE_STATION, Event, Origin, Reading, Values
-from edge.store.damage import Damage
+from edge.store.damage import Damage, keeps_damaged
 from edge.store.database import scalar, transaction
+from edge.store.former import new_former
 from edge.store.pages import Row, walk
 from edge.store.photos import Photos
 from edge.store.room import Room
@@ -39,6 +40,9 @@ class Volume:
         self._photos = self._room = None
         if origin.durable:
             self._photos = self._damage.despite(lambda: Photos(data_dir, database))
+            self._damage.after_rebuild = self._photos.adopt_strays
+            if keeps_damaged(data_dir):
+                self._damage.despite(self._photos.adopt_strays)
             self._room = Room(data_dir, database, self._photos, self._damage, settings)
         else:
             pages = MEMORY_BYTES // scalar(database, "PRAGMA page_size")
@@ -118,11 +122,9 @@ class Volume:
         """Nothing is committed between the copy and the end. It stays open if that fails."""
         with self._lock:
             if copy_to:
-                with closing(sqlite3.connect(copy_to)) as copy:
-                    self._database.backup(copy)
-                    # No status will tell of its last records, so all are sent once more.
-                    with copy:
-                        copy.execute("UPDATE store SET sent_seq = 0")
+                with new_former(copy_to, self._database) as copy:
+                    # A consumer may follow only the store that a status names as its own.
+                    copy.execute("UPDATE store SET sent_seq = 0")
             self._database.close()
 
     def _read(self, query: str) -> list[tuple[str, str]]:

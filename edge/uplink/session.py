@@ -21,6 +21,7 @@ _SAVE_ACKS_AFTER_S = 0.5
 # A late wake-up may be made good by this much, so that no second has 5% more than the rate.
 _BURST_S = 0.03
 _FAREWELL_S = 0.4
+_MOST_FORMERS = 200
 
 log = logging.getLogger(__name__)
 
@@ -166,6 +167,9 @@ class Session:
             "heartbeat_s": self._settings.heartbeat,
             "refused": self.refused,
         }
+        if formers := self._formers[-_MOST_FORMERS:]:
+            # Nothing else would show a consumer that it lacks their last records, or all.
+            status["former"] = {former.store.id: former.acked_seq for former in formers}
         try:
             # By its farewell the daemon has no stations left, and a fleet must not forget them.
             if online:

@@ -1,5 +1,9 @@
+import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing, contextmanager
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,12 +21,12 @@ def _try_the_disk_at_each_commit(monkeypatch):
 
 
 @contextmanager
-def refusing_writes(folder):
+def refusing_writes(folder, table="states"):
     def run(script):
         with closing(sqlite3.connect(folder / "perch.db")) as database:
             database.executescript(script)
 
-    run("CREATE TRIGGER fault BEFORE INSERT ON states BEGIN SELECT RAISE(FAIL, 'io'); END")
+    run(f"CREATE TRIGGER fault BEFORE INSERT ON {table} BEGIN SELECT RAISE(FAIL, 'io'); END")
     yield
     run("DROP TRIGGER fault")
 
@@ -121,3 +125,66 @@ def test_the_broker_gets_the_records_of_every_store_and_can_ask_again(tmp_path):
         assert plant.wait_for("replies")[0]["gone"] == []
         wait_until(lambda: plant.received("records").count(during) > seen)
         uplink.stop()
+
+
+def test_a_disk_that_fails_again_at_once_is_tried_ever_more_seldom(tmp_path, monkeypatch):
+    now_s = 0.0
+    monkeypatch.setattr(store_module, "_RETRY_AFTER_S", 10)
+    monkeypatch.setattr(store_module, "time", SimpleNamespace(monotonic=lambda: now_s))
+    with open_store(tmp_path) as store, refusing_writes(tmp_path, "latest"):
+        for _ in range(360):
+            now_s += 10
+            count(store)
+    assert len(list(tmp_path.glob("former/*"))) < 12
+    assert counted(stored(tmp_path)) == [*range(1, 361)]
+
+
+def test_a_kill_at_any_step_of_a_salvage_costs_no_record(tmp_path):
+    with open_store(tmp_path / "whole") as store:
+        store.commit([reading(values={"n": n, "bulk": "x" * 3000}) for n in range(1000)])
+    with (tmp_path / "whole/perch.db").open("r+b") as file:
+        file.write(bytes(4096))
+    for step in ("salvage.keep_damaged", "salvage.log.error", "record 900"):
+        folder = shutil.copytree(tmp_path / "whole", tmp_path / step)
+        killed = subprocess.run([sys.executable, "-c", _KILLED_SALVAGE, folder, step], check=False)
+        assert killed.returncode == 9
+        with open_store(folder) as store:
+            assert (store.health()["durable"], store.health()["disk"]["damaged"]) == (True, True)
+        assert counted(stored(folder)) == [*range(1000)]
+        assert len(list(folder.glob("former/*"))) == 1
+
+
+_KILLED_SALVAGE = """
+import os, pathlib, sys
+from edge.store import salvage
+from tests.rigs.records import open_store
+
+def die(*_):
+    os._exit(9)
+
+if sys.argv[2] == "record 900":
+    whole = salvage._records_in
+    salvage._records_in = lambda file: (die() if n == 900 else r for n, r in enumerate(whole(file)))
+else:
+    exec(f"{sys.argv[2]} = die")
+open_store(pathlib.Path(sys.argv[1]))
+"""
+
+
+def test_photos_still_expire_after_their_list_is_lost(tmp_path):
+    with open_store(tmp_path) as store:
+        count(store, 3)
+    (tmp_path / "photos/bin/mine.jpg").write_bytes(b"jpeg")
+    with (tmp_path / "perch.db").open("r+b") as file:
+        file.write(bytes(4096))
+    with open_store(tmp_path, photo_quota="0MB") as store:
+        count(store)
+    assert [path.name for path in tmp_path.rglob("*.jpg")] == ["mine.jpg"]
+
+
+def test_a_former_store_that_is_damaged_hides_no_other_record(tmp_path):
+    with open_store(tmp_path) as store:
+        count(store, 2)
+    (tmp_path / "former").mkdir()
+    (tmp_path / "former/7f3c9a1e.db").write_bytes(b"\xff" * 4096)
+    assert counted(stored(tmp_path)) == [1, 2]
