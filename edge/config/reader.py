@@ -8,15 +8,16 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from edge.config.loader import BACKSLASH, Loader, TypingError
 from edge.config.section import Keys, Section
 from edge.errors import InputError
 from edge.files import read_within
 
 MAX_BYTES = 200_000
 
-# Aliases can make a small file expand without end.
-_MOST_NODES = 50_000
-_MOST_DEPTH = 20
+_MOST_MISTAKES = 50
+# The "5s" of {every: 1,5s}, which YAML takes for a key.
+_AFTER_A_COMMA = re.compile(r"\d+\s*\S{0,3}")
 _NEEDS_MAPPING = "needs 'key: value' pairs; check the indentation, and the space after each colon"
 _MESSAGES = {
     "missing": "is missing; add it",
@@ -45,7 +46,8 @@ def parse_section(content: bytes, path: Path, section: type[AnySection]) -> AnyS
     try:
         return section.model_validate(document.content, context={"folder": path.absolute().parent})
     except ValidationError as error:
-        lines = (document.locate(detail["loc"], explain(detail)) for detail in error.errors())
+        details = error.errors()[:_MOST_MISTAKES]
+        lines = (document.locate(detail["loc"], explain(detail)) for detail in details)
         raise InputError("\n".join(lines)) from None
 
 
@@ -74,11 +76,15 @@ class _Document:
 
     def _parse(self, content: bytes) -> yaml.Node | None:
         try:
-            return yaml.compose(content, yaml.BaseLoader)
+            return yaml.compose(content, Loader)
+        except TypingError as error:
+            raise InputError(f"{self._path}, line {error.line}: {error}") from None
         except yaml.MarkedYAMLError as error:
             # The error's own text quotes the line, which may hold a password.
             began, found = error.context_mark, error.problem_mark
             line = found.line + 1 if found else 1
+            if "escape" in (error.problem or ""):
+                raise InputError(f"{self._path}, line {line}: {BACKSLASH}") from None
             context = f" ({error.context} from line {began.line + 1})" if began else ""
             problem = re.sub(r"'[^']{3,}'$", "", error.problem or "").strip()
             raise InputError(
@@ -87,13 +93,9 @@ class _Document:
             ) from None
         except yaml.YAMLError:
             raise InputError(f"{self._path}: not plain text; save it as UTF-8") from None
-        except RecursionError:
-            raise InputError(f"{self._path}: nested too deeply; is it the right file?") from None
 
     def _plain(self, node: yaml.Node, keys: Keys) -> Any:
         self._lines.setdefault(keys, node.start_mark.line + 1)
-        if len(self._lines) > _MOST_NODES or len(keys) > _MOST_DEPTH:
-            raise InputError(f"{self._path}: expands to too many values; use fewer aliases")
         if isinstance(node, yaml.ScalarNode):
             swallowed = (
                 not (node.value or node.style) and node.end_mark.index > node.start_mark.index
@@ -104,6 +106,7 @@ class _Document:
         if isinstance(node, yaml.SequenceNode):
             return [self._plain(item, (*keys, index)) for index, item in enumerate(node.value)]
         mapping = {}
+        in_braces = isinstance(node, yaml.MappingNode) and node.flow_style
         for key_node, value_node in node.value:
             if not isinstance(key_node, yaml.ScalarNode):
                 raise InputError(self.locate(keys, _NEEDS_MAPPING))
@@ -111,6 +114,8 @@ class _Document:
                 # What follows the colon may be a password.
                 name = key_node.value.partition(":")[0]
                 raise InputError(self.locate(keys, f"'{name}:' needs a space after its colon"))
+            if value_node.value == "" and _AFTER_A_COMMA.fullmatch(key_node.value) and in_braces:
+                raise InputError(self.locate(keys, "in { } a decimal needs a point, as in 0.6"))
             here = (*keys, key_node.value)
             first_line = self._lines.get(here)
             self._lines[here] = key_node.start_mark.line + 1

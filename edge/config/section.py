@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -22,6 +22,8 @@ from pydantic import (
     model_validator,
 )
 from pydantic_core import InitErrorDetails
+
+from edge.formats.typed import with_decimal_point, with_slashes
 
 Keys = tuple[str | int, ...]
 
@@ -40,7 +42,7 @@ def wrong_keys(problems: Iterable[tuple[Keys, str]]) -> ValidationError:
 
 def unknown(kind: str, name: object, valid: Collection[str]) -> str:
     """Say that `name` is not one of `valid`, and which of them is nearest."""
-    nearest = difflib.get_close_matches(str(name).lower(), valid, n=1, cutoff=0)
+    nearest = difflib.get_close_matches(str(name)[:100].lower(), valid, n=1, cutoff=0)
     if not nearest:
         return f"unknown {kind} '{name}'; none is defined"
     return f"unknown {kind} '{name}'; the nearest is '{nearest[0]}' (valid: {', '.join(valid)})"
@@ -57,9 +59,32 @@ class Section(BaseModel):
         if not isinstance(given, dict):
             return given
         if strangers := [key for key in given if key not in cls.model_fields]:
-            raise wrong_keys(((key,), unknown("key", key, cls.model_fields)) for key in strangers)
+            # Finding the nearest key is slow.
+            named = strangers[:20]
+            raise wrong_keys(((key,), unknown("key", key, cls.model_fields)) for key in named)
         # A key with nothing after it counts as left out.
-        return {key: value for key, value in given.items() if value is not None}
+        return {
+            key: _as_meant(key, value, cls.model_fields[key].annotation)
+            for key, value in given.items()
+            if value is not None
+        }
+
+
+def _as_meant(key: str, typed: Any, kind: Any) -> Any:
+    """A choice in any letter case; a number with a decimal comma, or its key's percent sign."""
+    if not isinstance(typed, str):
+        return typed
+    if get_origin(kind) is Literal:
+        return typed.lower() if typed.lower() in get_args(kind) else typed
+    if kind in (int, float):
+        try:
+            return with_decimal_point(
+                typed.removesuffix("%").strip() if key.endswith("_pct") else typed
+            )
+        except ValueError as error:
+            raise wrong_keys([((key,), str(error))]) from None
+    # Through `| None` and Annotated.
+    return _as_meant(key, typed, get_args(kind)[0]) if get_args(kind) else typed
 
 
 def chosen_by(
@@ -73,9 +98,9 @@ def chosen_by(
             if typos := difflib.get_close_matches(key, typed, n=1, cutoff=0.7):
                 raise wrong_keys([((typos[0],), unknown("key", typos[0], [key]))])
             raise ValueError(f"needs the key '{key}', one of: {', '.join(names)}")
-        if not isinstance(given[key], str) or given[key] not in names:
+        if (name := str(given[key]).lower()) not in names:
             raise wrong_keys([((key,), unknown(key, given[key], names))])
-        return section_of(given[key]).model_validate(given, context=info.context)
+        return section_of(name).model_validate({**given, key: name}, context=info.context)
 
     return PlainValidator(validate)
 
@@ -101,7 +126,8 @@ def _check_name(name: str) -> str:
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     # Path.expanduser raises on a name such as "~frames".
-    return (info.context or {}).get("folder", Path()) / os.path.expanduser(path)  # noqa: PTH111
+    expanded = os.path.expanduser(with_slashes(str(path)))  # noqa: PTH111
+    return (info.context or {}).get("folder", Path()) / expanded
 
 
 Name = Annotated[str, AfterValidator(_check_name)]
