@@ -23,6 +23,8 @@ class Standing:
     name: str
     settings: StationSettings
     newest: Values | None
+    # Since the last start or change of its settings.
+    has_measured: bool
     needs_teaching: bool
     # The camera's or the model's own account of a fault.
     problem: str | None
@@ -42,11 +44,10 @@ class Standing:
     @property
     def is_stale(self) -> bool:
         """An old reading must not pass for the present."""
-        if self.newest is None or self.settings.trigger != "timer":
-            return False
-        now = clock.now()
-        age_s = now.uptime_s - self.newest["uptime_s"]
-        return bool(self.newest["boot"] != now.boot or age_s > self.settings.valid_for_s)
+        if self.newest is None or not self.has_measured:
+            return True
+        age_s = clock.now().uptime_s - self.newest["uptime_s"]
+        return self.settings.trigger == "timer" and bool(age_s > self.settings.valid_for_s)
 
     @property
     def badge(self) -> tuple[str, str]:
@@ -83,7 +84,9 @@ def standing_of(host: Host, name: str) -> Standing:
         newest = None
     problem = station.feed.problem or station.equipment.problem
     untaught = station.equipment.instrument.loaded is None
-    return Standing(name, station.settings, newest, untaught, problem)
+    return Standing(
+        name, station.settings, newest, station.last_seen is not None, untaught, problem
+    )
 
 
 def spoken(key: str) -> str:

@@ -50,17 +50,21 @@ def test_the_export_holds_the_stations_period(start):
 
     assert exported("station=bin&period=hour") == ["3", "5"]
     assert len(exported("")) == 6
-    page = client.get("/stations/bin?period=day&up_to=3").text
+    page = client.get("/stations/bin?period=day&up_to=3").text.partition("<table")[2]
     assert ('href="/records/3"' in page, 'href="/records/5"' in page) == (True, False)
 
 
 def test_an_old_reading_does_not_pass_for_the_present(start):
     device, _ = start(FOLDER_CAMERA + BIN.replace("trigger: command", "every: 1h"))
-    wait_until(device.store.latest)
+    wait_until(lambda: device.station("bin").last_seen)
     fresh = replace(standing_of(device, "bin"), needs_teaching=False)
     assert fresh.badge == ("invalid", "invalid")
-    for old in ({"uptime_s": fresh.newest["uptime_s"] - 3 * 3600}, {"boot": "earlier"}):
-        assert replace(fresh, newest=fresh.newest | old).badge == ("warn", "out of date")
+    old = fresh.newest | {"uptime_s": fresh.newest["uptime_s"] - 3 * 3600}
+    assert replace(fresh, newest=old).badge == ("warn", "out of date")
+    device.change_settings({("stations", "bin", "trigger"): "command"})
+    assert standing_of(device, "bin").is_stale
+    device.obey({"command": "trigger", "station": "bin"})
+    assert not standing_of(device, "bin").is_stale
 
 
 def test_the_pages_work_and_warn_while_the_disk_takes_nothing(start, tmp_path):
