@@ -11,6 +11,7 @@ from sqlalchemy import Connection, select
 from edge import clock
 from edge.errors import PerchError
 from edge.fleet.backups.keeping import ANSWER_S
+from edge.fleet.collector.courier import NoAnswerError
 from edge.fleet.context import Fleet
 from edge.fleet.database import writing
 from edge.fleet.reports import News, Report
@@ -77,7 +78,9 @@ class Follower:
             self._questions[key] = None
             if key.unit in self._online:
                 question = {"command": PROGRESS}
-                self._questions[key] = self._fleet.courier.send(key.unit, question, ANSWER_S)
+                # The courier closes as the service stops.
+                with suppress(NoAnswerError):
+                    self._questions[key] = self._fleet.courier.send(key.unit, question, ANSWER_S)
 
     def _take_answers(self) -> None:
         if ended := [key for key, reply in self._questions.items() if not reply or reply.done()]:
