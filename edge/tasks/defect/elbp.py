@@ -5,9 +5,10 @@ neighbour one pixel further in, and AD with the next on the ring. CI compares th
 the photo's mean. All loops run along a row, so that they compile to vector instructions.
 """
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from edge.tasks.compiling import compiled
 
 Floats = NDArray[np.float32]
 
@@ -41,7 +42,7 @@ def _taps(radius: int, points: int) -> tuple[NDArray[np.int64], Floats]:
     return np.floor(places).astype(np.int64), (places % 1).astype(np.float32)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _interpolate(
     pixels: Floats, y: int, x: int, whole: NDArray[np.int64], rest: Floats, ring: Floats
 ) -> None:
@@ -55,20 +56,20 @@ def _interpolate(
             row[i] = above + down * (below - above)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _ones(bits: np.int64) -> np.int64:
     bits -= (bits >> 1) & 0x55555555
     bits = (bits & 0x33333333) + ((bits >> 2) & 0x33333333)
     return (((bits + (bits >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24) & 0xFF
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _add_bit(codes: NDArray[np.uint32], bit: int, values: Floats, levels: Floats) -> None:
     for i in range(len(codes)):
         codes[i] |= np.uint32(bit) if values[i] - levels[i] >= -TIE else np.uint32(0)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _count(
     pixels: Floats,
     margin: int,

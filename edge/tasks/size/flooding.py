@@ -8,14 +8,11 @@ On a photo, a branch that depends on a pixel is mispredicted half the time, so t
 pixels compute with comparisons instead. They allocate nothing, which keeps compiling short.
 """
 
-from collections.abc import Callable
-from typing import Any
-
-import numba
 import numpy as np
 from numba import uint32, uint64
 from numpy.typing import NDArray
 
+from edge.tasks.compiling import compiled
 from edge.tasks.size.particles import Labels
 
 Relief = NDArray[np.uint8]
@@ -87,14 +84,6 @@ def _drains(relief: Relief) -> Indices:
     drains = np.empty(2 * relief.size + 1, np.uint32)
     _point_downhill(walled, drains[: relief.size].reshape(relief.shape))
     return drains
-
-
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    try:
-        return numba.njit(function, nogil=True, cache=True)
-    except RuntimeError:
-        # Neither the package's folder nor the user's cache folder can be written to.
-        return numba.njit(function, nogil=True)
 
 
 @compiled

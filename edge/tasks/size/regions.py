@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.optics.frame import Pixels
-from edge.tasks.size.flooding import compiled
+from edge.tasks.compiling import compiled
 from edge.tasks.size.particles import Floats, Labels, Outlines, Particles
 
 

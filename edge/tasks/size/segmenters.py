@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from edge.optics.frame import Pixels
-from edge.tasks.size.flooding import compiled
+from edge.tasks.compiling import compiled
 from edge.tasks.size.particles import Floats, Labels
 
 # The complexity Q of the paper.
