@@ -1,7 +1,6 @@
 """Opens the SQLite file, and brings an older one up to date."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -41,11 +40,27 @@ MIGRATIONS = [
 
 
 def open_for_reading(path: Path) -> sqlite3.Connection:
-    # SQLite makes a log even to read, and on a read-only disk with none there is none to miss.
-    is_frozen = is_read_only(path.parent) and not path.with_name(f"{path.name}-wal").exists()
-    mode = "immutable=1" if is_frozen else "mode=ro"
+    try:
+        return _reader(path, "mode=ro")
+    except sqlite3.OperationalError as error:
+        if "locked" in str(error):
+            raise
+    # SQLite makes a log and its index even to read, which a full or read-only disk refuses.
+    log = path.with_name(f"{path.name}-wal")
+    has_log = log.exists() and log.stat().st_size
+    return _reader(path, "mode=ro&readonly_shm=1" if has_log else "mode=ro&immutable=1")
+
+
+def _reader(path: Path, mode: str) -> sqlite3.Connection:
     # A web server takes each piece of a download on whichever thread is free.
-    return sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True, check_same_thread=False)
+    uri = f"{path.absolute().as_uri()}?{mode}"
+    database = sqlite3.connect(uri, uri=True, check_same_thread=False)
+    try:
+        scalar(database, "PRAGMA user_version")
+    except sqlite3.Error:
+        database.close()
+        raise
+    return database
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
@@ -59,10 +74,6 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
 
 def open_in_memory() -> sqlite3.Connection:
     return _up_to_date(":memory:", 0)
-
-
-def is_read_only(folder: Path) -> bool:
-    return bool(os.statvfs(folder).f_flag & os.ST_RDONLY)
 
 
 def as_json(state: Values) -> str:

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from edge.errors import PerchError
-from edge.store.database import is_read_only
 
 
 def make_folder(data_dir: Path) -> None:
@@ -21,7 +20,7 @@ def taken(data_dir: Path) -> Iterator[None]:
     with explaining_failure(data_dir):
         make_folder(data_dir)
         # A disk that has turned read-only is a fault to outlast; a wrong owner is one to mend.
-        if not (os.access(data_dir, os.W_OK) or is_read_only(data_dir)):
+        if not (os.access(data_dir, os.W_OK) or os.statvfs(data_dir).f_flag & os.ST_RDONLY):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
         # The kernel holds this lock, so it ends with the process, and there is no file to delete.
         folder = os.open(data_dir, os.O_DIRECTORY)
