@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from threading import Condition, Event, Lock, Thread
+from threading import Condition, Lock, Thread
 
 from edge import clock
 from edge.cameras.feed import Feed
@@ -15,6 +15,7 @@ from edge.cameras.protocol import Capture
 from edge.errors import PerchError
 from edge.formats import records
 from edge.formats.records import Reading, Values
+from edge.mqtt.bell import Bell
 from edge.station.equipment import Equipment
 from edge.station.evidence import Evidence
 from edge.station.history import interpret, obey_task_command
@@ -41,7 +42,7 @@ class Station:
         folder = data_dir / "stations" / name
         self._observer = Observer(name, settings, feed, folder)
         self._evidence = Evidence(folder, store.settings, feed.settings, settings.geometry.region)
-        self._stopping = Event()
+        self._stopping = Bell()
         # Cycles and commands take turns.
         self._turn = Lock()
         self._commit_lock = Lock()
@@ -86,7 +87,7 @@ class Station:
 
     def stop(self) -> None:
         """Begin no further cycle."""
-        self._stopping.set()
+        self._stopping.ring()
 
     @contextmanager
     def handing_over(self, timeout_s: float) -> Iterator[None]:
@@ -138,7 +139,7 @@ class Station:
         if self.settings.trigger == "arrival" or not getattr(self.feed.settings, "loop", True):
             return None
         with self._turn:
-            stopped = self._stopping.is_set()
+            stopped = self._stopping.wait(0)
             return None if stopped else self._observer.observe(Cue(time.monotonic_ns()))
 
     def health(self) -> Values:
