@@ -229,6 +229,9 @@ class Daemon:
             if uplink is not None:
                 uplink.start()
             self._uplink = uplink
+        elif uplink is not None:
+            # Until its next status, a fleet shows the readings of stations that are gone.
+            uplink.hurry_status()
 
     def _valid_for_s(self, name: str) -> float:
         return self._settings.stations[name].valid_for_s

@@ -66,6 +66,10 @@ class Uplink:
         refused = {"refused": dict(self._refused)} if self._refused else {}
         return {"connected": self._link.connected, "problem": self._link.problem, **refused}
 
+    def hurry_status(self) -> None:
+        self._status_wanted.set()
+        self._link.bell.ring()
+
     def round_trip(self) -> Echo:
         """On the daemon's own connection, which a second login with its certificate would end."""
         with self._echoing:
@@ -83,7 +87,7 @@ class Uplink:
     def _on_commit(self, records: Sequence[Values]) -> None:
         # A rollout reads outcomes from the status, and heartbeats may be an hour apart.
         if any(record.get("event", "").startswith(_NEWS_FOR_STATUS) for record in records):
-            self._status_wanted.set()
+            self.hurry_status()
         self._link.bell.ring()
 
     def _serve(self, connection: Connection) -> None:
