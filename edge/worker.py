@@ -61,10 +61,7 @@ class Worker:
         self._calls.put((function, timeout_s, future))
 
         def finish() -> Result:
-            # On Python 3.10 a wait ends early when the clock is set forward.
-            while not future.done() and (left_s := deadline - time.monotonic()) > 0:
-                wait([future], left_s)
-            self._overdue = None if future.done() else future
+            self._overdue = None if wait([future], deadline - time.monotonic()).done else future
             if self._overdue is not None:
                 raise StalledError(f"no answer within {timeout_s:g} s")
             return future.result()

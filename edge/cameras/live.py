@@ -9,13 +9,12 @@ import logging
 import time
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from threading import Condition, Thread
+from threading import Condition, Event, Thread
 
 from edge.cameras.frozen import Repeats
 from edge.cameras.protocol import Camera, CameraError, CameraSettings, Capture, as_camera_error
 from edge.config.section import Seconds
 from edge.mqtt.backoff import Backoff
-from edge.mqtt.bell import Bell
 from edge.optics.frame import MAIN, Frame, Pixels
 from edge.worker import watched
 
@@ -80,7 +79,7 @@ class LiveCamera:
         self._repeats = Repeats(settings.timeout / 2)
         self._backoff = Backoff()
         self._bad_frames = 0
-        self._closing = Bell()
+        self._closing = Event()
         self._thread = Thread(target=self._stay_connected, name=f"stream {name}", daemon=True)
         self._changed = Condition()
         self._wanted_ns: int | None = None
@@ -105,7 +104,7 @@ class LiveCamera:
             raise CameraError(str(self._problem), self._problem.reason)
 
     def close(self) -> None:
-        self._closing.ring()
+        self._closing.set()
         if self._thread.is_alive():
             self._thread.join(_CLOSE_TIMEOUT_S)
         if self._thread.is_alive():
@@ -113,7 +112,7 @@ class LiveCamera:
             atexit.register(self._thread.join, self._settings.timeout)
 
     def _stay_connected(self) -> None:
-        while not self._closing.wait(0):
+        while not self._closing.is_set():
             try:
                 self._connect()
             except Exception as error:
@@ -135,7 +134,7 @@ class LiveCamera:
         timeout_s = self._settings.timeout
         warm_at = give_up_at = None
         cause = _STALLED
-        while not self._closing.wait(0):
+        while not self._closing.is_set():
             with watched(timeout_s):
                 picture = next(pictures)
                 now = time.monotonic()

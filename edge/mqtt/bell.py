@@ -1,7 +1,6 @@
 """Wakes a thread that sleeps on a socket."""
 
 import os
-import select
 import weakref
 from contextlib import suppress
 
@@ -18,12 +17,6 @@ class Bell:
 
     def ring(self) -> None:
         os.eventfd_write(self._descriptor, 1)
-
-    def wait(self, timeout_s: float) -> bool:
-        """Whether it has rung. Unlike an Event on Python 3.10, it ignores a clock that is set."""
-        poller = select.poll()
-        poller.register(self, select.POLLIN)
-        return bool(poller.poll(min(max(timeout_s, 0), 2e6) * 1000))
 
     def clear(self) -> None:
         with suppress(BlockingIOError):

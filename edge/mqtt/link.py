@@ -40,7 +40,7 @@ class Link:
         self._new_connection = lambda: kind(settings, client_id, self.bell, will)
         self._serve = serve
         self._backoff = Backoff()
-        self._retry = Bell()
+        self._retry = threading.Event()
         self.problem: str | None = None
         # A name lookup or a handshake cannot be interrupted, and must not hold up the exit.
         self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
@@ -51,11 +51,11 @@ class Link:
     def hurry(self) -> None:
         """If the link is down, try again now and soon after."""
         self._backoff.reset()
-        self._retry.ring()
+        self._retry.set()
 
     def stop(self, timeout_s: float) -> None:
         self.stopping = True
-        self._retry.ring()
+        self._retry.set()
         self.bell.ring()
         if self._thread.is_alive():
             self._thread.join(timeout_s)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from threading import Condition, Lock, Thread
+from threading import Condition, Event, Lock, Thread
 
 from edge import clock
 from edge.cameras.feed import Feed
@@ -15,7 +15,6 @@ from edge.cameras.protocol import Capture
 from edge.errors import PerchError
 from edge.formats import records
 from edge.formats.records import Reading, Values
-from edge.mqtt.bell import Bell
 from edge.station.equipment import Equipment
 from edge.station.evidence import Evidence
 from edge.station.history import interpret, obey_task_command
@@ -42,7 +41,7 @@ class Station:
         folder = data_dir / "stations" / name
         self._observer = Observer(name, settings, feed, folder)
         self._evidence = Evidence(folder, store.settings, feed.settings, settings.geometry.region)
-        self._stopping = Bell()
+        self._stopping = Event()
         # Cycles and commands take turns.
         self._turn = Lock()
         self._commit_lock = Lock()
@@ -87,7 +86,7 @@ class Station:
 
     def stop(self) -> None:
         """Begin no further cycle."""
-        self._stopping.ring()
+        self._stopping.set()
 
     @contextmanager
     def handing_over(self, timeout_s: float) -> Iterator[None]:
@@ -139,7 +138,7 @@ class Station:
         if self.settings.trigger == "arrival" or not getattr(self.feed.settings, "loop", True):
             return None
         with self._turn:
-            stopped = self._stopping.wait(0)
+            stopped = self._stopping.is_set()
             return None if stopped else self._observer.observe(Cue(time.monotonic_ns()))
 
     def health(self) -> Values:
