@@ -15,6 +15,8 @@ TOKEN_USER = "token"
 
 _FREE_GUESSES = 5
 _LONGEST_WAIT_S = 300
+# After so long with no guess, an address has its free ones again.
+_FORGIVEN_S = 3600
 _MOST_REMEMBERED = 10_000
 
 Entry = TypeVar("Entry")
@@ -26,6 +28,13 @@ class _Session(NamedTuple):
     ends_at: float
 
 
+class _Guesses(NamedTuple):
+    made: int
+    allowed_at: float
+    # The hash of the name that all of them were for, if there is only one.
+    target: int | None
+
+
 class Logins:
     """`hash_of` gives a user's password hash. A session ends when that changes."""
 
@@ -34,22 +43,24 @@ class Logins:
         self._token = token
         self._lock = threading.Lock()
         self._sessions: dict[str, _Session] = {}
-        self._guesses: dict[str, tuple[int, float]] = {}
+        self._guesses: dict[str, _Guesses] = {}
 
     def is_token(self, given: str) -> bool:
         token = (self._token or "").encode()
         return bool(token) and hmac.compare_digest(given.encode(errors="replace"), token)
 
-    def wait_before_guess(self, client: str) -> float:
+    def wait_before_guess(self, client: str, user: str) -> float:
         """The seconds that are left to wait. At zero, this guess is counted."""
         with self._lock:
-            count, allowed_at = self._guesses.get(client, (0, 0.0))
-            now = time.monotonic()
-            if now < allowed_at:
-                return allowed_at - now
-            over = count + 1 - _FREE_GUESSES
+            now, before = time.monotonic(), self._guesses.get(client)
+            if before is None or now > before.allowed_at + _FORGIVEN_S:
+                before = _Guesses(0, now, hash(user))
+            if now < before.allowed_at:
+                return before.allowed_at - now
+            over = before.made + 1 - _FREE_GUESSES
             wait_s = min(2 ** min(over, 10), _LONGEST_WAIT_S) if over >= 0 else 0
-            _remember(self._guesses, client, (count + 1, now + wait_s))
+            target = before.target if before.target == hash(user) else None
+            _remember(self._guesses, client, _Guesses(before.made + 1, now + wait_s, target))
             return 0
 
     def log_in(self, client: str, user: str, password: str) -> str | None:
@@ -61,7 +72,10 @@ class Logins:
             return None
         key = secrets.token_urlsafe(32)
         with self._lock:
-            self._guesses.pop(client, None)
+            guesses = self._guesses.pop(client, None)
+            # One's own password must not buy more guesses at another's.
+            if guesses and guesses.target is None:
+                self._guesses[client] = guesses._replace(made=guesses.made - 1)
             _remember(self._sessions, key, _Session(user, hashed, time.monotonic() + SESSION_S))
         return key
 

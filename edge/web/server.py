@@ -19,7 +19,14 @@ _STOP_S = 0.5
 class WebServer:
     """With `tls`, a certificate and its key, it speaks HTTPS. Port 0 takes a free one."""
 
-    def __init__(self, app: ASGIApp, listen: Address, tls: tuple[Path, Path] | None = None) -> None:
+    def __init__(
+        self,
+        app: ASGIApp,
+        listen: Address,
+        tls: tuple[Path, Path] | None = None,
+        *,
+        behind_proxy: bool = False,
+    ) -> None:
         self.address = listen
         self._tls = tls
         self._server = uvicorn.Server(
@@ -31,6 +38,8 @@ class WebServer:
                 log_level=logging.ERROR,
                 access_log=False,
                 server_header=False,
+                # Or a client on loopback could name a new address for each guess.
+                proxy_headers=behind_proxy,
                 lifespan="off",
                 ws="none",
                 limit_concurrency=_MOST_CONNECTIONS,

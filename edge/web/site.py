@@ -76,12 +76,13 @@ def _add_login(app: FastAPI, site: Site, logins: Logins) -> None:
         next: str = "/",
     ) -> Response:
         client = request.client.host if request.client else ""
-        if wait_s := math.ceil(logins.wait_before_guess(client)):
+        user = user.strip() if site.asks_name else "technician"
+        if wait_s := math.ceil(logins.wait_before_guess(client, user)):
             problem = f"Too many wrong passwords. Try again in {wait_s} s."
             response = _pages.render(request, "login.html", 429, problem=problem)
             response.headers["retry-after"] = str(wait_s)
             return response
-        key = logins.log_in(client, user.strip() if site.asks_name else "technician", password)
+        key = logins.log_in(client, user, password)
         if key is None:
             return _pages.render(request, "login.html", 401, problem="That login is not right.")
         # Only a path of this site: browsers read //host and /\host as another one.

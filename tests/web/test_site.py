@@ -37,8 +37,8 @@ def served():
     server.stop()
 
 
-def log_in(client, password=PASSWORD, **query):
-    return client.post("/login", data={"user": "ada", "password": password}, params=query)
+def log_in(client, password=PASSWORD, user="ada", **query):
+    return client.post("/login", data={"user": user, "password": password}, params=query)
 
 
 def test_nothing_is_served_without_a_login(served):
@@ -64,10 +64,22 @@ def test_a_user_without_a_password_cannot_log_in(served):
     assert log_in(served.client, "").status_code == 401
 
 
-def test_guessing_is_slowed(served):
-    statuses = [log_in(served.client, f"guess {n}").status_code for n in range(20)]
+def test_guessing_is_slowed_whatever_address_the_client_claims(served):
+    statuses = []
+    for n in range(20):
+        served.client.headers["x-forwarded-for"] = f"192.0.2.{n}"
+        statuses.append(log_in(served.client, f"guess {n}").status_code)
     assert statuses[:5] == [401] * 5
     assert statuses.count(429) >= 10
+
+
+@pytest.mark.parametrize(("target", "is_slowed"), [("ada", False), ("bob", True)])
+def test_a_login_forgives_only_the_guesses_at_its_own_name(served, target, is_slowed):
+    statuses = set()
+    for _ in range(4):
+        statuses |= {log_in(served.client, "guess", target).status_code for _ in range(3)}
+        log_in(served.client)
+    assert (429 in statuses) == is_slowed
 
 
 @pytest.mark.parametrize("onward", ["//other.example", "/\\other.example", "https://other.example"])
