@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from edge.console.fields import Field, changed, defaults, texts
-from edge.console.pages import Typed, render, save
+from edge.console.pages import Typed, check_fresh, render, save
 from edge.errors import InputError
 from edge.files import write_atomically
 from edge.host import Host
@@ -51,6 +51,7 @@ def router(host: Host) -> APIRouter:
     @routes.post("/broker")
     def change(typed: Typed) -> Response:
         old = host.settings.mqtt
+        check_fresh(_shown(old), typed)
         keys = changed(_FIELDS, _shown(old), typed)
         if old is None and not keys.get("url"):
             raise InputError("Broker address: is missing; add it")

@@ -15,7 +15,7 @@ from edge.config.loader import Loader
 from edge.config.section import Keys
 from edge.console.drivers import DRIVERS, photo_folder, stream_url, video_device
 from edge.console.fields import changed, defaults, texts
-from edge.console.pages import Typed, find, new_name, render, save
+from edge.console.pages import Typed, check_fresh, find, new_name, render, save
 from edge.errors import InputError
 from edge.host import Host
 from edge.web.pages import see_other
@@ -58,6 +58,7 @@ def router(host: Host) -> APIRouter:
     def change(name: str, typed: Typed, band: str = "") -> Response:
         place, camera = camera_behind(host, name, band)
         fields = find("driver", camera.driver, DRIVERS).fields
+        check_fresh(shown_of(host, camera), typed)
         keys = _keys(host, camera.driver, camera, typed)
         save(host, {(*place, key): value for key, value in keys.items()}, fields)
         return see_other(f"/cameras/{name}?{urlencode({'band': band})}")

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from edge.errors import InputError
+from edge.formats.typed import with_decimal_point
 from edge.optics.calibration import Scale
 from edge.optics.frame import MAIN
 from edge.optics.geometry import Coordinate
@@ -71,12 +72,13 @@ def _scale(ends_text: str, length_text: str, size_text: str) -> Scale:
         )
     [(width, height)] = _parse(f"[{size_text}]")
     try:
-        if 0 < (length_mm := float(length_text)) < 1e6:
+        # In much of the world, a phone's number pad has a comma and no point.
+        if 0 < (length_mm := float(with_decimal_point(length_text.strip()))) < 1e6:
             points = (*ends[0], 0, 0), (*ends[1], length_mm, 0)
             return Scale(size=(round(width), round(height)), points=points)
     except ValueError:
         pass
-    raise InputError("Length: give the millimetres between the two ends, such as 500 or 297.5")
+    raise InputError("Length: give the millimetres between the two ends, such as 1500 or 297.5")
 
 
 def _parse(text: str) -> list[tuple[float, float]]:

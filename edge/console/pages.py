@@ -1,6 +1,8 @@
 """What the console's pages share: their templates, and how a form reaches the settings."""
 
+import json
 import re
+import zlib
 from collections.abc import Iterable, Mapping
 from typing import Annotated, TypeVar
 
@@ -16,8 +18,13 @@ from edge.web.pages import Pages
 
 Item = TypeVar("Item")
 
+
+def _stamp(shown: Mapping[str, str]) -> str:
+    return str(zlib.crc32(json.dumps(shown).encode()))
+
+
 _pages = Pages("edge.console")
-_pages.environment.filters |= {"exactly": exactly, "value_label": value_label}
+_pages.environment.filters |= {"exactly": exactly, "value_label": value_label, "stamp": _stamp}
 render = _pages.render
 
 
@@ -27,6 +34,15 @@ async def _typed(request: Request) -> dict[str, str]:
 
 
 Typed = Annotated[dict[str, str], Depends(_typed)]
+
+
+def check_fresh(shown: Mapping[str, str], typed: Mapping[str, str]) -> None:
+    """A form sends all of its fields, so an old one would undo later changes. Raises InputError."""
+    if typed.get("stamp") != _stamp(shown):
+        raise InputError(
+            "These settings were changed elsewhere after this page was opened, so nothing was "
+            "saved. Load the page again, and repeat your change."
+        )
 
 
 def find(kind: str, name: str, known: Mapping[str, Item]) -> Item:

@@ -9,11 +9,12 @@ from edge.config.writer import Changes
 from edge.console.fields import Field, changed, defaults, texts
 from edge.console.kinds import KINDS
 from edge.console.outline import drawn_keys, drawn_of, mm_per_px_of
-from edge.console.pages import Typed, find, new_name, render, save
+from edge.console.pages import Typed, check_fresh, find, new_name, render, save
 from edge.errors import InputError
 from edge.host import Host
 from edge.station.settings import StationSettings, settings_for
 from edge.web.pages import see_other
+from edge.web.teaching.album import Album
 
 _TRIGGERS = {"timer": "On a timer", "arrival": "When a part arrives", "command": "On command"}
 _REGION = Field("region", "Region")
@@ -42,6 +43,7 @@ def router(host: Host) -> APIRouter:
         find("task", task, KINDS)
         wanted = typed.get("name") or typed.get("title", "").lower()
         name = new_name(wanted, "station", host.settings.stations)
+        _check_labels(host, name, task)
         keys = {k: v for k, v in _keys(host, name, task, None, typed).items() if v is not None}
         if task == "size" and not keys.keys() & {"scale", "mm_per_px"}:
             raise InputError("Scale: choose Scale above the picture, and mark a known length")
@@ -65,6 +67,7 @@ def router(host: Host) -> APIRouter:
     @routes.post("/stations/{name}/settings")
     def change(name: str, typed: Typed) -> Response:
         station = find("station", name, host.settings.stations)
+        check_fresh(_shown(host, station.task, station), typed)
         keys = _keys(host, name, station.task, station, typed)
         changes: Changes = {("stations", name, key): value for key, value in keys.items()}
         save(host, changes, [*_fields(host, station.task), _REGION])
@@ -77,6 +80,16 @@ def router(host: Host) -> APIRouter:
         return see_other("/")
 
     return routes
+
+
+def _check_labels(host: Host, name: str, task: str) -> None:
+    """A removed station's labels stay in its folder, and another task would be trained on them."""
+    earlier = host.store.latest().get(name, {}).get("task", task)
+    if earlier != task and Album(host.settings.device.data_dir / "stations" / name).table.exists():
+        raise InputError(
+            f"Name: '{name}' still has the labels of a {earlier} station; choose another title, "
+            "or another name under More settings"
+        )
 
 
 def _fields(host: Host, task: str) -> list[Field]:

@@ -3,12 +3,15 @@ import json
 import pytest
 import simplejpeg
 
+from edge import clock
 from edge.console.kinds import KINDS
+from edge.formats.records import DEVICE_STATION, Event
 from edge.tasks.registry import TASKS
-from tests.rigs.console import BIN, FOLDER_CAMERA, submit
+from tests.rigs.broker import free_port
+from tests.rigs.console import BIN, FOLDER_CAMERA, form_of, submit
 
 SQUARE = "[[10, 10], [210, 10], [210, 210], [10, 210]]"
-MARKED = {"ends": "[[50, 100], [150, 100]]", "length_mm": "250", "frame_size": "[320, 240]"}
+MARKED = {"ends": "[[50, 100], [150, 100]]", "length_mm": "250,0", "frame_size": "[320, 240]"}
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -72,6 +75,38 @@ def test_a_refused_change_names_its_field_and_changes_nothing(start):
         assert submit(client, "/stations/bin/settings", **typed).startswith(refusal)
     assert "First remove or change: bin" in client.post("/cameras/hall/remove").json()["error"]
     assert device.config.read_text() == before
+
+
+def test_a_form_that_was_opened_before_a_change_cannot_undo_it(start):
+    device, client = start(FOLDER_CAMERA + BIN)
+    for path, change in [
+        ("/stations/bin/settings", {"region": SQUARE}),
+        ("/cameras/hall", {"loop": ""}),
+        ("/broker", {"url": f"mqtt://127.0.0.1:{free_port()}"}),
+    ]:
+        other_tab = form_of(client, path)
+        assert submit(client, path, **change) is None
+        written = device.config.read_text()
+        assert "changed elsewhere" in submit(client, path, **other_tab)
+        assert device.config.read_text() == written
+
+
+def test_a_removed_stations_labels_go_only_to_one_of_its_task(start):
+    _, client = start(FOLDER_CAMERA + BIN)
+    client.post("/stations/bin/tell/trigger")
+    photo = client.post("/stations/bin/teach/photos").json()["name"]
+    client.post(f"/stations/bin/teach/photos/{photo}/label", json={"label": "0"})
+    client.post("/stations/bin/remove")
+    assert "labels of a fill station" in submit(client, "/new/station/sort", title="Bin")
+    assert submit(client, "/new/station/fill", title="Bin") is None
+    assert len(client.get("/stations/bin/teach/photos").json()["labelled"]) == 1
+
+
+def test_an_event_has_a_page_and_no_photo(start):
+    device, client = start()
+    device.store.commit([Event(DEVICE_STATION, clock.now(), "stuck", {"threads": ["hall"]})])
+    assert "<h1>Stuck</h1>" in client.get("/records/1").text
+    assert client.get("/records/1/photo?overlay=1").status_code == 404
 
 
 def test_a_record_cannot_name_a_photo_elsewhere(start, tmp_path, monkeypatch):

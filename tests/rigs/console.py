@@ -68,10 +68,14 @@ class _Form(HTMLParser):
             self.fields[given["name"]] = given.get("value", "")
 
 
-def submit(client, path, /, **typed):
-    """Send a page's form as it was shown, but for what is typed. Gives the refusal, if any."""
+def form_of(client, path):
     form = _Form()
     form.feed(client.get(path).raise_for_status().text)
-    answer = client.post(path, data=form.fields | typed)
+    return form.fields
+
+
+def submit(client, path, /, **typed):
+    """Send a page's form as it was shown, but for what is typed. Gives the refusal, if any."""
+    answer = client.post(path, data=form_of(client, path) | typed)
     assert answer.status_code in (303, 400), answer.text
     return answer.json()["error"] if answer.status_code == 400 else None
