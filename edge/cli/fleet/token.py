@@ -22,7 +22,9 @@ def command(site: str, devices: tuple[str, ...], days: int, home: "Home", replac
     from edge.fleet.identity.authority import Authority
     from edge.formats.enrolment import logins_at
 
-    logins = logins_at(site, devices)
-    tokens = Authority(home).tokens(logins, days * 86400, replace=replace)
+    authority, logins = Authority(home), logins_at(site, devices)
+    tokens = authority.tokens(logins, days * 86400, replace=replace)
+    for caution in filter(None, map(authority.replacing_caution, logins if replace else ())):
+        click.echo(caution, err=True)
     by_device = {login.device: str(token) for login, token in zip(logins, tokens, strict=True)}
     click.echo(yaml.safe_dump({"site": site, "tokens": by_device}, sort_keys=False), nl=False)

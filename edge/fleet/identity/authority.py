@@ -51,6 +51,9 @@ class Authority:
         """
         with opened(self._home.register) as register:
             grant = register.take_token(secret) if secret else None
+            # First, or an enrolled unit that was given its neighbour's token would use it up.
+            if grant and grant.login != request.login:
+                raise InputError(f"the token is for {grant.login}, not for {request.login}")
             if enrolment := self._renew(register, request):
                 return enrolment
             if secret is None:
@@ -60,9 +63,20 @@ class Authority:
                     "the token is used up, has run out or is unknown; "
                     "make another with 'perch fleet token'"
                 )
-            if grant.login != request.login:
-                raise InputError(f"the token is for {grant.login}, not for {request.login}")
             return self._admit(register, request, grant.replaces)
+
+    def replacing_caution(self, login: Login) -> str | None:
+        """What a new key under this name leaves open: the ACL knows names, and not keys."""
+        with opened(self._home.register) as register:
+            unit = register.unit(login.device)
+        if unit is None or unit.login != login:
+            return None
+        ends = x509.load_pem_x509_certificate(unit.certificate.encode()).not_valid_after_utc
+        return (
+            f"warning: whoever has the old disk of {login} can still publish as that unit until "
+            f"{ends:%Y-%m-%d}. If it is not in your hands, run 'perch fleet revoke "
+            f"{login.device}', and give the new unit another id"
+        )
 
     def revoke(self, device: str) -> Login:
         with opened(self._home.register) as register:

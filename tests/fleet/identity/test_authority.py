@@ -4,9 +4,11 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
+from click.testing import CliRunner
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from edge import clock
+from edge.cli.fleet import enrol, token
 from edge.errors import InputError, PerchError
 from edge.formats.certificates import signing_request
 from edge.formats.enrolment import Enrolment, Login, Request, make_request
@@ -62,9 +64,12 @@ def test_a_unit_whose_answer_was_lost_can_ask_again(fleet):
 
 def test_a_token_is_for_one_name_and_survives_a_wrong_one(fleet):
     secret = secret_for(fleet)
-    for login in (Login("plant-b", "press-3"), Login("plant-a", "press-4")):
+    enrolled = new_request(Login("plant-a", "press-5"))
+    fleet.authority.enrol(enrolled)
+    strangers = Login("plant-b", "press-3"), Login("plant-a", "press-4")
+    for request in (*map(new_request, strangers), enrolled):
         with pytest.raises(InputError, match="is for plant-a/press-3"):
-            fleet.authority.answer(new_request(login), secret)
+            fleet.authority.answer(request, secret)
     assert fleet.authority.answer(new_request(), secret).login == PRESS
 
 
@@ -118,6 +123,15 @@ def test_a_new_disk_needs_replace_and_ends_the_old_keys_renewals(fleet):
     with pytest.raises(InputError, match="not enrolled with this key"):
         fleet.authority.answer(old, None)
     assert "deny" not in fleet.home.acl.read_text()
+
+
+def test_replace_says_how_long_the_old_disk_still_works(fleet, tmp_path):
+    ends = fleet.authority.enrol(new_request()).issued.not_valid_after_utc.date()
+    request = tmp_path / "press-3.request"
+    request.write_text(make_request(PRESS, ec.generate_private_key(ec.SECP256R1())))
+    for command, given in ((token.command, PRESS), (enrol.command, [str(request)])):
+        result = CliRunner().invoke(command, [*given, "--replace", f"--home={fleet.home.folder}"])
+        assert f"can still publish as that unit until {ends}" in result.stderr
 
 
 @pytest.mark.parametrize("name", ["a/b/c", "a/+", "a/#", "a/b\nuser x", "perch-fleet", "a/é"])
