@@ -21,20 +21,15 @@ def command(config: Path, as_json: bool, as_csv: bool, station: str | None) -> N
 
     if as_csv and as_json:
         raise InputError("give --csv or --json, not both")
+    data_dir = find_data_dir(config)
     if as_csv:
-        _print_csv(config, station)
+        from edge.cli.titles import read_titles
+        from edge.store.export import records_csv
+
+        sys.stdout.buffer.writelines(records_csv(data_dir, read_titles(config), station))
         return
-    records = read_records(find_data_dir(config), station=station)
+    records = read_records(data_dir, station=station)
     sys.stdout.writelines(f"{text if as_json else _for_people(text)}\n" for text in records)
-
-
-def _print_csv(config: Path, station: str | None) -> None:
-    from edge.settings_file import SettingsFile
-    from edge.store.export import records_csv
-
-    settings, _ = SettingsFile(config).read_usable()
-    titles = {name: one.title for name, one in settings.stations.items()}
-    sys.stdout.buffer.writelines(records_csv(settings.device.data_dir, titles, station))
 
 
 def _for_people(text: str) -> str:
