@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from edge.inference.model import Model
+from edge.inference.parallel import on_all_cores
 from edge.tasks.protocol import FIT_FLAGS, FitOptions, Task
 from edge.tasks.registry import default_method, find_method
 from edge.tasks.sample import Sample
@@ -23,5 +24,6 @@ def fit_model(
         if getattr(fit_options, flag) is not None and flag not in module.USES_FLAGS:
             log.warning("warning: method %s makes no use of --%s", method, flag.replace("_", "-"))
     model = module.fit(samples, fit_options)
-    photos = (s.read_frames() for s in fit_options.progress(samples, "Noting light and focus"))
+    noting = fit_options.progress(samples, "Noting light and focus")
+    photos = on_all_cores(lambda sample: sample.read_frames(), noting)
     return replace(model, parameters={**model.parameters, **summarise(photos)})

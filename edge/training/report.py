@@ -10,6 +10,7 @@ import cv2
 import jinja2
 import numpy as np
 
+from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frame, first_frame
 from edge.optics.photos import encode_jpeg
 from edge.tasks.instrument import Instrument
@@ -43,7 +44,9 @@ def render_report(instrument: Instrument, evaluation: Evaluation, dataset: str) 
         misses=miss_table([abs(c.miss) for c in comparisons])
         if task.miss_unit and compared
         else {},
-        worst=[(*row, _picture(instrument, row[0])) for row in missed[:_WORST_PHOTOS]],
+        worst=list(
+            on_all_cores(lambda row: (*row, _picture(instrument, row[0])), missed[:_WORST_PHOTOS])
+        ),
     )
 
 

@@ -1,9 +1,11 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import numpy as np
 import pytest
 
-from edge.inference import cache
+from edge.inference import cache, parallel
 from edge.inference.backbones.features import Backbone, FittingBackbone
 from edge.inference.cache import ArrayCache
 from edge.inference.network import Network
@@ -29,6 +31,25 @@ def test_a_second_fit_runs_no_network_and_gets_the_same(monkeypatch):
     assert not np.allclose(first, patches(FittingBackbone(tiny_graph(1))))
     monkeypatch.delattr(Network, "run")
     np.testing.assert_array_equal(first, patches(FittingBackbone(tiny_graph())))
+
+
+def test_a_batch_runs_networks_side_by_side_and_stations_share_one(monkeypatch):
+    backbone, run, used = Backbone(tiny_graph()), Network.run, set()
+    both = Barrier(2, timeout=60)
+
+    def run_together(network, batch):
+        used.add(network)
+        both.wait()
+        return run(network, batch)
+
+    monkeypatch.setattr(Network, "run", run_together)
+    monkeypatch.setattr(parallel, "_WORKERS", 2)
+    with ThreadPoolExecutor(2) as stations:
+        shared = [features.patches for features in stations.map(backbone.features, PHOTOS[:2])]
+    assert len(used) == 1
+    batch = [features.patches for features in on_all_cores(backbone.features, PHOTOS[:2])]
+    assert len(used) == 2
+    np.testing.assert_array_equal(batch, shared)
 
 
 def test_damaged_features_are_made_again(tmp_path):
