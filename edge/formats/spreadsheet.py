@@ -5,6 +5,7 @@ import csv
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -13,17 +14,24 @@ from edge.formats.records import Values
 # A spreadsheet would run such a cell as a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ROWS_A_PIECE = 1000
-_FIRST = ("time", "clock", "site", "device", "station")
-_THEN = ("kind", "event", "status", "reason", "model", "alarms", "store", "seq", "run")
+_OWN = (
+    *("time", "clock", "site", "device", "station", "title"),
+    *("kind", "event", "status", "reason", "model", "alarms", "store", "seq", "run"),
+)
+_OWN_NAMES = frozenset(_OWN)
 
 
 def record_row(record: Values, title: str | None = None) -> Values:
     """A record's row, with its station's title."""
-    own = {name: record.get(name) for name in _FIRST} | {"title": title}
-    own |= {name: record.get(name) for name in _THEN}
-    own["alarms"] = " ".join(map(str, own["alarms"] or ()))
-    values = {f"value_{k}" if k in own else k: v for k, v in (record.get("values") or {}).items()}
-    return own | values | {"context": record.get("context") or {}}
+    row = {name: record.get(name) for name in _OWN}
+    row["title"], row["alarms"] = title, " ".join(map(str, row["alarms"] or ()))
+    values = record.get("values") or {}
+    if not _OWN_NAMES.isdisjoint(values):
+        values = {f"value_{k}" if k in _OWN_NAMES else k: v for k, v in values.items()}
+    row |= values
+    if context := record.get("context"):
+        row["context"] = context
+    return row
 
 
 def csv_pieces(rows: Callable[[], Iterable[Values]]) -> Iterator[bytes]:
@@ -31,37 +39,52 @@ def csv_pieces(rows: Callable[[], Iterable[Values]]) -> Iterator[bytes]:
 
     `rows` is called twice, first to find the columns, so that no table is ever held in memory.
     """
-    found: dict[str, Any] = {}
-    spread: set[str] = set()
-    for row in rows():
-        found.update(_flat(row, "", spread))
-    # A mapping that is null in some rows needs no column of its own.
-    columns = [name for name in found if name not in spread or found[name] is not None]
+    columns = _columns(rows())
     # Excel reads UTF-8 only after a byte-order mark.
     yield codecs.BOM_UTF8 + _lines([columns])
-    lines = (map(_flat(row, "", spread).get, columns) for row in rows())
+    lines = (map(_flat(row).get, columns) for row in rows())
     while piece := _lines(islice(lines, _ROWS_A_PIECE)):
         yield piece
 
 
-def _flat(values: Values, prefix: str, spread: set[str]) -> dict[str, Any]:
-    cells: dict[str, Any] = {}
+def _columns(rows: Iterable[Values]) -> list[str]:
+    found: Values = {}
+    mappings: set[str] = set()
+    for row in rows:
+        found |= (cells := _flat(row))
+        if cells is not row:
+            mappings |= row.keys() - cells.keys()
+    # A mapping that is null in some rows needs no column of its own.
+    return [name for name in found if name not in mappings or found[name] is not None]
+
+
+def _flat(values: Values) -> Values:
+    if dict not in map(type, values.values()):
+        return values
+    cells: Values = {}
     for name, value in values.items():
-        if isinstance(value, dict):
-            spread.add(prefix + name)
-            cells |= _flat(value, f"{prefix}{name}_", spread)
+        if type(value) is dict:
+            inner = _flat(value)
+            cells.update(zip(_prefixed(name, tuple(inner)), inner.values(), strict=True))
         else:
-            cells[prefix + name] = value
+            cells[name] = value
     return cells
+
+
+@lru_cache(256)
+def _prefixed(name: str, keys: tuple[str, ...]) -> list[str]:
+    return [f"{name}_{key}" for key in keys]
 
 
 def _lines(rows: Iterable[Iterable[Any]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    csv.writer(text).writerows(
+        [_text(c) if isinstance(c, str) else json.dumps(c) if type(c) is list else c for c in row]
+        for row in rows
+    )
     return text.getvalue().encode(errors="replace")
 
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return f"'{value}" if value.lstrip(" ").startswith(_FORMULA_STARTS) else value
-    return json.dumps(value) if isinstance(value, list) else value
+@lru_cache(256)
+def _text(cell: str) -> str:
+    return f"'{cell}" if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
