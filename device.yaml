@@ -1,7 +1,7 @@
 # An example that runs as it stands, on simulated cameras:
 #   perch check --config device.yaml
 #   perch run --config device.yaml --cycles 3
-# Every key is in docs/settings.md. Paths are relative to this file.
+# Every key is in docs/keys.md. Paths are relative to this file.
 
 device:
   id: press-3            # names are letters, digits, - and _
@@ -38,3 +38,13 @@ stations:
 #   ca_file: tls/ca.pem
 #   cert_file: tls/press-3.pem
 #   key_file: tls/press-3.key
+
+# The technician's page. `perch password` makes its login; `perch provision` does both, with HTTPS.
+# console:
+#   listen: 127.0.0.1:8443
+
+# Lets a fleet push signed models and settings. `perch provision` writes the root key on enrolment.
+# fleet:
+#   root_key: ...          # 64 hex digits, from `perch fleet init`
+#   tags: [copper]
+#   upload_photos: false   # only the device itself can allow this
