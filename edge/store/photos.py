@@ -4,7 +4,7 @@ import logging
 import os
 import re
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -45,7 +45,9 @@ class Photos:
             if listed := database.execute(query, {"name": left.name}).fetchone():
                 self._move_into_place(listed[0])
             else:
-                _delete(left)
+                # In silence, because a disk that is read-only is tried every few seconds.
+                with suppress(OSError):
+                    left.unlink()
 
     def draft(self, station: str, moment: Moment, jpeg: bytes) -> Draft | None:
         stamp = re.sub("[-:.]", "", time_fields(moment)["time"])

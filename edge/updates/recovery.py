@@ -1,6 +1,7 @@
 """At start, before any model is loaded: go back from an update that keeps ending the daemon."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 
 from edge import clock
@@ -38,7 +39,9 @@ def recover(config: Path, settings: Settings, store: Store) -> Settings:
 
 
 def mark_clean_stop(ledger: Ledger) -> None:
-    (ledger.folder / _RUNNING).unlink(missing_ok=True)
+    # On a failing disk the stop must go on: the store and the link still have records to save.
+    with suppress(OSError):
+        (ledger.folder / _RUNNING).unlink()
 
 
 def _mark_start(marker: Path) -> float:
