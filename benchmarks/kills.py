@@ -26,7 +26,7 @@ VICTIMS = {"daemon": 1000, "broker": 50, "fleet": 10}
 FRESH_EVERY = 20
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    [__spec__.name, "edge.appliance", "edge.tasks.fill", "edge.cameras.folder"]
+    ["tests.rigs.trial", "edge.cli", "edge.appliance", "edge.tasks.fill", "edge.cameras.folder"]
 )
 
 
@@ -53,7 +53,7 @@ class Life:
         self._first_seq = read_span(trial.data).last_seq + 1
         self._began = time.monotonic()
         if is_fresh:
-            with (trial.folder / "daemon.log").open("a") as log:
+            with (trial.unit / "daemon.log").open("a") as log:
                 process = subprocess.Popen([PERCH, "run", "--config", trial.config], stderr=log)
             self._kill, self._wait = process.kill, process.wait
         else:
@@ -70,7 +70,7 @@ class Life:
     def end(self) -> list[str]:
         """Gives the records that it has left."""
         self._kill()
-        assert self._wait() == -9, (self._trial.folder / "daemon.log").read_text()
+        assert self._wait() == -9, (self._trial.unit / "daemon.log").read_text()
         return list(read_records(self._trial.data, from_seq=self._first_seq))
 
 
@@ -101,7 +101,7 @@ def kill_at_random(trial: Trial, victims: list[str], chance: random.Random) -> O
             moments["at work" if left else "starting"] += 1
     trial.start()
     trial.measure(1)
-    trial.log.append((trial.folder / "daemon.log").read_text())
+    trial.log.append((trial.unit / "daemon.log").read_text())
     count = trial.count(600)
     trial.stop()
     photos = {trial.data / str(r["photo"]) for r in trial.stored() if r["kind"] == "reading"}

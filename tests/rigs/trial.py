@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import httpx
 
+from edge.config.writer import edited
 from edge.control import tell
 from edge.errors import PerchError
 from edge.store.reader import read_records
@@ -44,12 +45,16 @@ def name_of(record):
 
 
 class Trial(ExitStack):
-    """Use it in a `with`, which ends every process. `flags` are those of `perch fleet serve`."""
+    """Use it in a `with`, which ends every process. `flags` are those of `perch fleet serve`.
+
+    The unit's own files are in `unit`.
+    """
 
     def __init__(self, folder, broker=None, flags=()):
         super().__init__()
-        folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.config, self.data = folder, folder / "device.yaml", folder / "data"
+        self.folder, self.unit = folder, folder / "unit"
+        self.unit.mkdir(parents=True, exist_ok=True)
+        self.config, self.data = self.unit / "device.yaml", self.unit / "data"
         self.broker = broker or Broker(folder / "broker")
         self.daemon = None
         self.log = []
@@ -65,14 +70,17 @@ class Trial(ExitStack):
         return self
 
     def configure(self, stations=BIN, *, url=None, mqtt="heartbeat: 500ms, max_rate: 0", more=""):
-        if not (self.folder / "frames").exists():
-            save_photos(self.folder / "frames", [pebbles(size=(96, 128))])
+        if not (self.unit / "frames").exists():
+            save_photos(self.unit / "frames", [pebbles(size=(96, 128))])
         link = f"mqtt: {{url: '{url or self.broker.url}', {mqtt}}}\n"
-        write_config(self.folder, stations, link + more)
+        write_config(self.unit, stations, link + more)
+
+    def change(self, changes):
+        self.config.write_bytes(edited(self.config.read_bytes(), changes))
 
     def start_fleet(self):
         flags = (*self._flags, "--db", sqlite_url(self.folder), "--replay-rate", 5000)
-        self._url = self._fleet.enter_context(fleet_process(self.folder, *flags)).url
+        self.fleet = self._fleet.enter_context(fleet_process(self.folder, *flags))
 
     def kill_fleet(self):
         self._fleet.close()
@@ -119,11 +127,12 @@ class Trial(ExitStack):
             with suppress(PerchError, ConnectionError):
                 return condition(status := self.status()) and status
 
-        return wait_until(met, timeout_s, every_s=0.05)
+        return wait_until(met, timeout_s, every_s=0.1)
 
-    def measure(self, count=5):
+    def measure(self, count, *only):
         """Wait until each station has made so many more readings."""
-        goal = {name: one["readings"] + count for name, one in self.status()["stations"].items()}
+        stations = self.status()["stations"]
+        goal = {name: stations[name]["readings"] + count for name in only or stations}
         return self.wait_for(lambda s: all(s["stations"][n]["readings"] >= goal[n] for n in goal))
 
     def stored(self):
@@ -141,7 +150,9 @@ class Trial(ExitStack):
     def concerns(self):
         """Why the fleet's API says that the unit needs attention."""
         login = {"Authorization": f"Bearer {TOKEN}"}
-        answer = httpx.get(f"{self._url}/api/devices", headers=login, trust_env=False, timeout=60)
+        answer = httpx.get(
+            f"{self.fleet.url}/api/devices", headers=login, trust_env=False, timeout=60
+        )
         return [name for unit in answer.json()["items"] for name in unit["attention"]]
 
     def count(self, timeout_s=PATIENCE_S):
@@ -174,4 +185,4 @@ class Trial(ExitStack):
         assert all(by_name.get(name_of(r), r) == r for r in stored), "a record has changed"
         # A reading that no store took has no number, and only the log tells of it.
         log = "".join(self.log)
-        assert "could not be stored" not in log and "Traceback" not in log, log
+        assert not any(sign in log for sign in ("could not be stored", "Traceback")), log

@@ -1,0 +1,56 @@
+"""A small disk that can fill up and turn read-only. Only for a process with mounts of its own."""
+
+import resource
+import subprocess
+from contextlib import suppress
+
+OWN_MOUNTS = ("unshare", "--map-root-user", "--mount")
+
+
+def mount(*arguments):
+    subprocess.run(["mount", *arguments], check=True)
+
+
+class Disk:
+    def __init__(self, folder):
+        self.folder = folder
+        mount("-t", "tmpfs", "-o", "size=64m", "none", folder)
+
+    def fill(self):
+        """As another program's log would."""
+        with suppress(OSError), (self.folder / "filler").open("ab", 0) as filler:
+            while True:
+                filler.write(bytes(65536))
+
+    def make_room(self):
+        (self.folder / "filler").unlink()
+
+    def remount(self, mode):
+        """`ro` is refused while a file is open for writing."""
+        mount("-o", f"remount,{mode}", self.folder)
+
+    def fail_under(self, process):
+        """Read-only from now on. A limit on its size fails the writes to a file that is open."""
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+        mount("-o", "bind,ro", self.folder, self.folder)
+
+    def recover_under(self, process):
+        subprocess.run(["umount", "--lazy", self.folder], check=True)
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+
+
+class Ext4:
+    """A real file system on a loop device, which needs root."""
+
+    def __init__(self, folder):
+        self.folder, self._image = folder, folder.with_suffix(".ext4")
+        subprocess.run(["mkfs.ext4", "-q", self._image, "128M"], check=True, capture_output=True)
+        mount("-o", "loop", self._image, folder)
+
+    def abort(self):
+        """What ext4 does after an error."""
+        mount("-o", "remount,abort", self.folder)
+
+    def mount_again(self):
+        subprocess.run(["umount", self.folder], check=True)
+        mount("-o", "loop", self._image, self.folder)
