@@ -20,7 +20,7 @@ from tests.rigs.device import pebbles, save_photos
 
 # QEMU's model, and the class that the launcher names on it. Builds for arm64 run on a cortex-a76.
 MODELS = {
-    "amd64": {"Nehalem": "x86-64-v2", "Haswell": "x86-64-v3"},
+    "amd64": {"Nehalem": "x86-64-v2", "Haswell,check=off": "x86-64-v3"},
     "arm64": {"cortex-a57": "generic"},
 }
 
@@ -68,7 +68,8 @@ def save_bins(work):
     rows = (f"{n:03}.png,{s.cells['label']},{s.group}\n" for n, s in enumerate(samples))
     save_photos(work / "bins", photos)
     (work / "bins/labels.csv").write_text(f"file,label,group\n{''.join(rows)}")
-    save_photos(work / "bin", photos[6:7])
+    half_full = next(n for n, sample in enumerate(samples) if sample.cells["label"][0] in "456")
+    save_photos(work / "bin", [photos[half_full]])
 
 
 def main():

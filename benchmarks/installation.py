@@ -180,7 +180,8 @@ def clean_exit(machine):
 
 
 def fleet(machine):
-    machine.run("perch fleet init --host fleet.example; systemctl start perch-fleet")
+    machine.run(f"perch fleet init --host fleet.example --root-key {STICK}/root.key")
+    machine.run("systemctl start perch-fleet")
     machine.wait_until("true <> /dev/tcp/127.0.0.1/8470")
     expect(not machine.run("find /var/lib/perch-fleet ! -user perch-fleet"), "it owns its files")
     return "its service listens"
@@ -256,11 +257,16 @@ STEPS = (install, provision, measure, sandbox, reboot, power_cut, upgrade, watch
 STEPS += (fleet, remove)
 
 
+def packages_for_the_guest(folder):
+    """Those that the command line names, or a new build."""
+    build = ("-m", "provisioning.package", "--release=bookworm", "--arch=amd64", "--out", folder)
+    return Path(sys.argv[1] if sys.argv[1:] else run(sys.executable, *build).strip())
+
+
 def main():
     with TemporaryDirectory(prefix="perch-installation-") as name:
         folder = Path(name)
-        build = ("-m", "provisioning.package", "--release=bookworm", "--arch=amd64", "--out", name)
-        packages = sys.argv[1] if sys.argv[1:] else run(sys.executable, *build).strip()
+        packages = packages_for_the_guest(folder)
         repack_as_later(shutil.copytree(packages, folder / "stick/first"), folder / "stick/second")
         cable, adapter = arm_on_usb(folder)
         with closing(cable), Machine(folder, *adapter) as machine:

@@ -77,7 +77,10 @@ def _add_system_files(target: Target, tree: Path) -> None:
 
     # A plant has no internet, so the manual comes along.
     docs = tree / "usr/share/doc/perch"
-    shutil.copytree(CHECKOUT / "docs", docs, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    scripts = shutil.ignore_patterns("*.py", "__pycache__")
+    shutil.copytree(
+        CHECKOUT / "docs", docs, ignore=scripts, copy_function=shutil.copyfile, dirs_exist_ok=True
+    )
     shutil.copyfile(CHECKOUT / "LICENSE", docs / "LICENSE")
     notice = target.root() / "usr/share/doc/python3-systemd/copyright"
     shutil.copyfile(notice, docs / "copyright.systemd-python")

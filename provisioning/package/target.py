@@ -13,7 +13,7 @@ from edge.inference.cache import cache_folder
 PREFIX = Path("/opt/perch")
 PROCESSORS = {"amd64": "x86_64", "arm64": "aarch64"}
 
-_EMULATED = {"amd64": "Haswell", "arm64": "cortex-a76"}
+_EMULATED = {"amd64": "Haswell,check=off", "arm64": "cortex-a76"}
 _ARM_CORE = """\
 processor : {}
 CPU implementer : 0x41

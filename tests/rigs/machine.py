@@ -15,9 +15,11 @@ STICK = "/media/stick"
 _SHELL_UNIT = f"""\
 [Unit]
 DefaultDependencies=no
-Requires=dev-virtio\\x2dports-rig.device
-After=dev-virtio\\x2dports-rig.device basic.target
+After=basic.target
 [Service]
+# Not through the device's unit, whose wait runs out on a busy host.
+ExecStartPre=sh -c "until [ -e /dev/virtio-ports/rig ]; do sleep 1; done"
+TimeoutStartSec=infinity
 ExecStartPre=sh -c "mkdir -p {STICK} && mount -t 9p -o msize=512000 stick {STICK}"
 ExecStart=sh -c "exec bash <>/dev/virtio-ports/rig >&0"
 Environment=HOME=/root
@@ -39,6 +41,7 @@ class Machine:
         self._image = Path(os.environ.get("PERCH_VM_IMAGE") or cache_folder() / "vm")
         self._disk = folder / "disk.ext4"
         self._qemu = None
+        self._resuming = ()
         self.stick.mkdir(parents=True, exist_ok=True)
         if not self._disk.exists():
             self._make_disk()
@@ -54,12 +57,15 @@ class Machine:
         """Returns once the shell answers, while services may still be starting."""
         masks = " ".join(f"systemd.mask={unit}" for unit in _MASKED)
         kernel = "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off"
+        throw_away = "on" if self._resuming else "off"
         self._shell, theirs = socket.socketpair()
-        with theirs:
+        self._monitor, their_monitor = socket.socketpair()
+        with theirs, their_monitor:
             command = (
                 "qemu-system-x86_64 -accel tcg -cpu Nehalem -m 2048 -nic none -display none "
-                "-monitor none -no-reboot -rtc base=1970-01-02 -serial file:console.log "
-                "-drive file=disk.ext4,format=raw,if=virtio "
+                "-no-reboot -rtc base=1970-01-02 -serial file:console.log "
+                f"-chardev socket,id=monitor,fd={their_monitor.fileno()} -mon monitor "
+                f"-drive file=disk.ext4,format=raw,if=virtio,snapshot={throw_away} "
                 "-virtfs local,path=stick,mount_tag=stick,security_model=none "
                 f"-chardev socket,id=rig,fd={theirs.fileno()} "
                 "-device virtio-serial -device virtserialport,chardev=rig,name=rig"
@@ -67,7 +73,10 @@ class Machine:
             command += ["-kernel", self._image / "vmlinuz", "-initrd", self._image / "initrd.img"]
             command += ["-append", f"{kernel} systemd.wants=rig.service {masks}", *self._options]
             self._qemu = subprocess.Popen(
-                command, cwd=self.folder, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()]
+                [*command, *self._resuming],
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno(), their_monitor.fileno()],
             )
         try:
             self.run("true")
@@ -90,7 +99,7 @@ class Machine:
             raise RuntimeError(f"{script}\nexited with {status}:\n{output}")
         return output
 
-    def wait_until(self, test, timeout_s=900):
+    def wait_until(self, test, timeout_s=900, every_s=2):
         """Repeat a script until it succeeds."""
         deadline = time.monotonic() + timeout_s
         while True:
@@ -99,18 +108,33 @@ class Machine:
             except RuntimeError:
                 if time.monotonic() > deadline or self._qemu.poll() is not None:
                     raise
-            time.sleep(2)
+            time.sleep(every_s)
 
     def shut_down(self):
         self._shell.sendall(b"systemctl poweroff\n")
         self._qemu.wait(600)
-        self._shell.close()
+        self.cut_power()
+
+    def hibernate(self):
+        """Switch off. Each later boot skips to this moment, and keeps no change to disk.ext4.
+
+        Other disks must not be mounted now; they are read afresh each time. The stick is gone.
+        """
+        self.run(f"umount {STICK}; sync")
+        self._monitor.sendall(
+            b'migrate_set_parameter max-bandwidth 8G\nmigrate "exec:cat >memory"\n'
+        )
+        self._monitor.sendall(b"quit\n")
+        self._qemu.wait(600)
+        self.cut_power()
+        self._resuming = ("-incoming", "exec:cat memory")
 
     def cut_power(self):
         """All that the guest has not yet handed to its disk is lost."""
         self._qemu.kill()
         self._qemu.wait()
         self._shell.close()
+        self._monitor.close()
 
     def _make_disk(self):
         if not (self._image / "root.ext4").exists():
