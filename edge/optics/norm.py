@@ -7,15 +7,13 @@ import cv2
 import numpy as np
 
 from edge.optics.frame import Pixels
-from edge.optics.vitals import Vitals
+from edge.optics.vitals import NOISE_SHAPES, Vitals
 
 # Night is no fault, even to a norm that was taken by day.
 _READABLE_HIGHLIGHT = 40
 _BLANK = 0.99
 # Smooth steel is plain, and still has more texture than this.
 _NO_TEXTURE = 0.55
-# No lens draws edges as narrow as those of noise. With it, shapes are this faint.
-_NOISE_BLUR, _NOISE_SHAPES = 0.3, 3
 # A cover comes in from outside the frame. A lump, a defect or a part lies within it.
 _COVERED_BORDER = 0.3
 _LARGEST_FINDING = 0.8
@@ -51,7 +49,7 @@ class Norm:
             most_clipped=float(np.clip(clipped, 0.3, max(0.95, share("clipped", 100) + 0.02))),
             backlit_shadow=1,
             most_blur=max(1.7, 1.35 * share("blur", 99)),
-            has_shapes=share("shapes", 0) > 1.5 * _NOISE_SHAPES,
+            has_shapes=share("shapes", 0) > 1.5 * NOISE_SHAPES,
             backdrop=_backdrop(sound),
             highlight=max(share("highlight", 50), 1),
         )
@@ -80,7 +78,7 @@ class Norm:
         if self.is_bare(vitals):
             return None
         # Behind a cover, a camera turns up its gain.
-        if self.has_shapes and _is_noise(vitals):
+        if self.has_shapes and vitals.is_noise:
             return "blocked"
         # Heavy blur sinks every edge below the noise. A cover would leave no light and shade.
         if vitals.blur > self.most_blur or (blank and vitals.shapes > 1.2):
@@ -91,7 +89,7 @@ class Norm:
 
     def is_bare(self, vitals: Vitals) -> bool:
         """Whether this is the belt, with its load gone."""
-        empty = vitals.plain.mean() > 0.9 or _is_noise(vitals)
+        empty = vitals.plain.mean() > 0.9 or vitals.is_noise
         return bool(empty and self._is_backdrop(vitals.colours, 0.4).mean() > 0.97)
 
     def _covers(self, vitals: Vitals) -> tuple[float, float]:
@@ -110,8 +108,11 @@ class Norm:
 
 def ground_of(vitals: Vitals) -> list[float] | None:
     """The colour of a plain belt, if it shows all round the pieces on it, as no cover does."""
-    all_round = _sides(vitals.plain).mean(axis=1).min() > 0.2
-    return _plain_colour(vitals) if vitals.has_detail and all_round else None
+    # To a noisy sensor nothing is plain, but a belt is still even, and far calmer than the pieces.
+    calmest, busiest = np.percentile(vitals.texture, (10, 97))
+    belt = vitals.texture < max(1, 1.2 * calmest) if busiest > 4.5 * calmest else vitals.plain
+    all_round = _sides(belt).mean(axis=1).min() > 0.2
+    return _colour(vitals, belt) if vitals.has_detail and all_round else None
 
 
 def _cover(cells: Pixels) -> float:
@@ -128,14 +129,10 @@ def _sides(cells: Pixels) -> Pixels:
     return np.array([cells[0], cells[-1], cells[:, 0], cells[:, -1]])
 
 
-def _plain_colour(vitals: Vitals) -> list[float]:
-    return list(map(float, np.median(vitals.colours[vitals.plain], axis=0)))
-
-
-def _is_noise(vitals: Vitals) -> bool:
-    return vitals.blur < _NOISE_BLUR and vitals.shapes < _NOISE_SHAPES
+def _colour(vitals: Vitals, cells: Pixels) -> list[float]:
+    return list(map(float, np.median(vitals.colours[cells], axis=0)))
 
 
 def _backdrop(sound: Sequence[Vitals]) -> list[float] | None:
-    colours = [_plain_colour(vitals) for vitals in sound if vitals.plain.mean() > 0.3]
+    colours = [_colour(vitals, vitals.plain) for vitals in sound if vitals.plain.mean() > 0.3]
     return np.median(colours, axis=0).tolist() if len(colours) > len(sound) / 2 else None

@@ -109,6 +109,10 @@ class Reference:
         ]
         return faults[self._latest] if faults and all(faults) else None
 
+    def cover_fault(self, vitals: Vitals) -> str | None:
+        """Behind a cover a camera turns up its gain, and its noise would pass for a bare belt."""
+        return "blocked" if self.has_seen_detail and vitals.is_noise else None
+
     def is_bare(self, vitals: Vitals, fault: str | None) -> bool:
         """Whether a frame that seems `blocked` or `blurred` may be a belt with nothing on it."""
         if not (self.looks or self.has_seen_detail):
@@ -140,7 +144,7 @@ class Reference:
         return True
 
     def _note_belt(self, vitals: Vitals) -> None:
-        self.has_seen_detail |= vitals.has_detail
+        self.has_seen_detail |= vitals.has_detail and not vitals.is_noise
         ground, known = ground_of(vitals), self.ground
         # Each change is written to disk.
         if ground and not (known and np.allclose(ground, known, rtol=0.1, atol=2)):

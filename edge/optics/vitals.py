@@ -21,6 +21,8 @@ _FAINTEST_TEXTURE = 0.004
 # Thermal cameras put a narrow range of counts on a pedestal at least this high.
 _LEAST_PEDESTAL = 2048
 _COUNTS_A_GREY = 4
+# No lens draws edges as narrow as those of noise. With it, shapes are this faint.
+_NOISE_BLUR, NOISE_SHAPES = 0.3, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,10 @@ class Vitals:
     def has_detail(self) -> bool:
         """Whether something in it stands well clear of a sensor's noise."""
         return bool((self.texture > 4).mean() > 0.03)
+
+    @property
+    def is_noise(self) -> bool:
+        return self.blur < _NOISE_BLUR and self.shapes < NOISE_SHAPES
 
 
 def thumbnail_size(size: tuple[int, int], longest: int = THUMBNAIL_PX) -> tuple[int, int]:

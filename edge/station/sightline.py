@@ -41,6 +41,8 @@ class Sightline:
         region = self._warp.apply(frame)
         vitals = take_vitals(thumbnail(region)) if self._has_region else sighting.vitals
         fault = self.reference.fault(sighting, vitals) or self._fault(sighting, vitals, taught)
+        if may_be_bare and not fault:
+            fault = self.reference.cover_fault(sighting.vitals)
         if may_be_bare and self.reference.is_bare(sighting.vitals, fault):
             fault = None
         elif not (fault or self.reference.follow(sighting, vitals)):

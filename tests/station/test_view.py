@@ -141,6 +141,23 @@ def test_a_plain_belt_that_runs_bare_is_told_from_a_cover(tmp_path):
         assert view.reason(faults.cover(belt, 1, level=170)) == "blocked"
 
 
+@pytest.mark.parametrize("noise", [1, 6, 12])
+def test_the_noise_of_a_covered_camera_is_no_bare_belt(tmp_path, noise):
+    def seen(pixels):
+        grain = np.random.default_rng(0).normal(0, noise, (*pixels.shape[:2], 1))
+        return (pixels + grain).clip(0, 255).astype(np.uint8)
+
+    belt = np.full_like(SCENE, 120)
+    watcher = Watcher(tmp_path, live=True)
+    assert {watcher.reason(seen(belt)) for _ in range(2)} == {None}
+    loaded = belt.copy()
+    loaded[60:240, 80:320] = SCENE[60:240, 80:320]
+    assert watcher.reason(seen(loaded)) is None
+    for view in watcher, Watcher(tmp_path, live=True):
+        assert view.reason(faults.hiss(belt)) == "blocked"
+        assert view.reason(seen(belt)) is None
+
+
 def test_with_nothing_fixed_in_view_the_first_loads_are_the_reference(tmp_path):
     watcher = Watcher(tmp_path, live=True)
     spoilt = faults.defocus(clutter(8), 0.006), faults.gain(clutter(9), 2.3)
