@@ -12,6 +12,11 @@ def chances(scores: Array) -> Array:
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
+def sigmoid(logits: Array) -> Array:
+    """By way of tanh, which cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
 def best_sharpness(left_out_scores: Array, kinds: Array) -> float:
     """The factor on the scores that makes their chances truest on samples left out."""
     count, classes = left_out_scores.shape

@@ -1,7 +1,7 @@
 """What every task and method provides. Stations, training and the command line know only this."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, TypeVar
 
 from edge.clock import Moment
@@ -22,6 +22,11 @@ class Measurement:
     values: Values = field(default_factory=dict)
     reason: str | None = None
     detail: Any = None
+
+    def doubted(self, reason: str) -> "Measurement":
+        """Uncertain, and with no claim to confidence."""
+        unsure = {"confidence": 0.0} if "confidence" in self.values else {}
+        return replace(self, status="uncertain", reason=reason, values={**self.values, **unsure})
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """One row of a data set, as tasks see it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from edge.errors import InputError
@@ -23,3 +23,9 @@ class Sample:
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.where}: {problem}")
+
+
+def as_first_spelt(labels: Iterable[str]) -> list[str]:
+    """Labels that differ only in letter case are one label."""
+    spellings: dict[str, str] = {}
+    return [spellings.setdefault(label.casefold(), label) for label in labels]

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -77,9 +77,7 @@ def recall(model: Model | None) -> Taught:
 
 def from_other_view(measurement: Measurement) -> Measurement:
     """What a model says of its own confidence holds only in the view that it knows."""
-    unsure = {"confidence": 0.0} if "confidence" in measurement.values else {}
-    values = {**measurement.values, **unsure}
-    return replace(measurement, status="uncertain", reason=OTHER_VIEW, values=values)
+    return measurement.doubted(OTHER_VIEW)
 
 
 def _varied(kinds: Sequence[Hashable]) -> bool:

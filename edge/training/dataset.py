@@ -2,8 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -113,19 +113,15 @@ def table_samples(table: Path, geometry: Geometry, bands: Sequence[str] | None) 
 
 def _row_sample(row: Row, columns: Mapping[str, str], locate: Locate, geometry: Geometry) -> Sample:
     def read_frames() -> Frames:
-        try:
+        with _errors_at(row.where):
             if empty := [heading for heading in columns.values() if heading not in row.cells]:
                 raise InputError(f"'{empty[0]}' is empty; name a photo or remove the row")
             paths = {band: locate(row.cells[heading]) for band, heading in columns.items()}
             return _read_frames(paths, geometry)
-        except InputError as error:
-            raise InputError(f"{row.where}: {error}") from None
 
     def read_row_mask() -> Pixels:
-        try:
+        with _errors_at(row.where):
             return geometry.apply_to_mask(read_mask(locate(row.cells["mask"])))
-        except InputError as error:
-            raise InputError(f"{row.where}: {error}") from None
 
     # "Mon" and "mon" as two groups would put near copies in different folds.
     group = folded(row.cells.get("group", ""))
@@ -149,10 +145,16 @@ def _read_frames(paths: Mapping[str, Path], geometry: Geometry) -> Frames:
     sizes = {band: photo.size for band, photo in photos.items()}
     frames = {}
     for band, path in paths.items():
-        try:
+        with _errors_at(path):
             if misfit := geometry.misfit({band: sizes[band]}):
                 raise InputError(misfit)
             frames[band] = geometry.warp(band, sizes).apply(photos[band])
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
     return frames
+
+
+@contextmanager
+def _errors_at(place: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

@@ -9,7 +9,7 @@ import numpy as np
 from edge.inference.arrays import Array
 from edge.optics.frame import Frames, first_frame
 from edge.tasks.defect.labels import UNKNOWN
-from edge.tasks.defect.verdict import Spot
+from edge.tasks.defect.verdict import Spot, bounds
 
 # The log odds of its kind at which a defect ends.
 _RIM_ODDS = -2
@@ -49,9 +49,7 @@ def filled_share(spot: Array, frames: Frames) -> float:
         return 1
     near = cv2.dilate(cells, np.ones((3, 3), np.uint8))
     x, y, width, height = cv2.boundingRect(near)
-    scale = np.divide(first_frame(frames).size, spot.shape[::-1])
-    left, top = np.floor(scale * (x, y)).astype(int)
-    right, bottom = np.ceil(scale * (x + width, y + height)).astype(int)
+    left, top, right, bottom = bounds(near, first_frame(frames))
     crops = [frame.grey()[top:bottom, left:right] for frame in frames.values()]
     zones = (cells + near)[y : y + height, x : x + width]
     zones = cv2.resize(zones, crops[0].shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)

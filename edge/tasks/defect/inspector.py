@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -14,7 +13,6 @@ from edge.tasks.chances import chances
 from edge.tasks.defect.extent import Reach, filled_share
 from edge.tasks.defect.finder import Finding, Limits, find
 from edge.tasks.defect.labels import OK, UNKNOWN
-from edge.tasks.defect.loading import pack, unpack
 from edge.tasks.defect.looks import Reduction, summarise
 from edge.tasks.defect.namer import Namer
 from edge.tasks.defect.novelty import Normal, fused
@@ -22,9 +20,8 @@ from edge.tasks.defect.spot_namer import SpotNamer, Typical
 from edge.tasks.defect.spotter import Spotter
 from edge.tasks.defect.verdict import Spot, box, find_spots, verdict
 from edge.tasks.defect.whole import evidence_map
+from edge.tasks.parts import Part, pack, unpack
 from edge.tasks.protocol import Measurement
-
-Part = TypeVar("Part")
 
 # A region with no spot on it is still not sound if, as a whole, it is this strange.
 _OTHER_SURFACE = 2
@@ -61,9 +58,8 @@ class Inspector:
         parts |= vars(self.namer) if self.namer else {}
         parts |= {f"reduction{n}": part for n, part in enumerate(self.reductions)}
         parts |= {f"normal{n}": part for n, part in enumerate(self.normals)}
-        return {
-            key: array for name, part in parts.items() for key, array in pack(name, part).items()
-        }
+        packed = (pack(part, f"{name}.") for name, part in parts.items() if part)
+        return {key: array for arrays in packed for key, array in arrays.items()}
 
     def _find(self, mixes: Sequence[Features]) -> Finding:
         (scores,), (strangeness,) = self.whole.assess(np.hstack(list(map(summarise, mixes)))[None])
@@ -106,21 +102,21 @@ def _with_spots(whole: Finding, novel: Finding) -> Finding:
 
 
 def read_inspector(names: Sequence[str], mixes: int, arrays: Mapping[str, Array]) -> Inspector:
-    """Raises KeyError."""
+    """Raises TypeError."""
 
     def optional(name: str, kind: type[Part]) -> Part | None:
         stored = any(key.startswith(f"{name}.") for key in arrays)
-        return unpack(name, kind, arrays) if stored else None
+        return unpack(kind, arrays, f"{name}.") if stored else None
 
-    whole, limits = unpack("whole", Namer, arrays), optional("limits", Limits)
+    whole, limits = unpack(Namer, arrays, "whole."), optional("limits", Limits)
     if limits is None:
         return Inspector(names, whole)
     namer = optional("namer", Namer)
     return Inspector(
         names,
         whole,
-        [unpack(f"reduction{n}", Reduction, arrays) for n in range(mixes)],
-        [unpack(f"normal{n}", Normal, arrays) for n in range(mixes)],
+        [unpack(Reduction, arrays, f"reduction{n}.") for n in range(mixes)],
+        [unpack(Normal, arrays, f"normal{n}.") for n in range(mixes)],
         limits,
         optional("spotter", Spotter),
         SpotNamer(namer, optional("typical", Typical)) if namer else None,

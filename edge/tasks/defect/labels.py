@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from edge.errors import InputError
 from edge.formats.typed import plain_name
 from edge.tasks.folds import grouped_folds
-from edge.tasks.sample import Sample
+from edge.tasks.sample import Sample, as_first_spelt
 
 OK = "ok"
 UNKNOWN = "unknown"
@@ -34,9 +34,8 @@ def read_lessons(samples: Sequence[Sample]) -> tuple[tuple[str, ...], list[int]]
     """The set's labels, with `ok` first if it has one, and each sample's. Raises InputError."""
     if len(samples) > MOST_SAMPLES:
         raise InputError(f"{len(samples)} samples are over the limit of {MOST_SAMPLES}; use fewer")
-    spellings: dict[str, str] = {}
-    labels = [spellings.setdefault(text.casefold(), text) for text in map(read_label, samples)]
-    names = tuple(sorted(spellings.values(), key=lambda name: (name != OK, name)))
+    labels = as_first_spelt(map(read_label, samples))
+    names = tuple(sorted(set(labels), key=lambda name: (name != OK, name)))
     if len(names) > MOST_KINDS:
         raise InputError(
             f"{len(names)} different labels are over the limit of {MOST_KINDS}; "

@@ -17,10 +17,10 @@ from edge.tasks.defect.augmentation import COPIES, augmented
 from edge.tasks.defect.bands import checked, levelled, read_bands, survey
 from edge.tasks.defect.fusion import Choice, Metrics, Mix, all_mixes, choose
 from edge.tasks.defect.labels import OK, even_folds, read_lessons
-from edge.tasks.defect.loading import pack, unpack
 from edge.tasks.defect.scoring import score_labels
 from edge.tasks.defect.svm import Svm, fit_svm, grid_search
-from edge.tasks.defect.verdict import unfamiliar, verdict
+from edge.tasks.defect.verdict import verdict
+from edge.tasks.parts import pack, unpack
 from edge.tasks.protocol import FitOptions, Measure, Measurement
 from edge.tasks.sample import Sample
 
@@ -99,27 +99,26 @@ def fit(descriptor: Descriptor, samples: Sequence[Sample], fit_options: FitOptio
         },
         accuracy=accuracy,
         arrays={
-            **pack("svm", machine(choice, np.arange(len(kinds)), tried.c_and_sigma)),
+            **pack(machine(choice, np.arange(len(kinds)), tried.c_and_sigma), "svm."),
             "learnt": np.stack([learnt[mix] for mix in choice.mixes]),
         },
     )
 
 
 def load(descriptor: Descriptor, model: Model) -> Measure:
-    svm = unpack("svm", Svm, model.arrays)
+    svm = unpack(Svm, model.arrays, "svm.")
     mixes = Choice(model.bands, model.parameters["fusion"]).mixes
     learnt = dict(zip(mixes, model.arrays["learnt"], strict=True))
     gains, sharpness, farthest = (model.parameters[k] for k in ("gains", "sharpness", "farthest"))
 
     def measure(frames: Frames) -> Measurement:
         pictures = _pictures(frames, gains, mixes)
-        features = np.concatenate([descriptor.describe(learnt[m], pictures[m]) for m in mixes])[
-            None
-        ]
+        features = np.hstack([descriptor.describe(learnt[m], pictures[m]) for m in mixes])[None]
         odds = chances(sharpness * svm.scores(features)[0])
         anomaly = 1 - odds[0] if model.labels[0] == OK else None
         found = verdict(model.labels[odds.argmax()], odds.max(), anomaly)
-        return found if svm.squared_distances(features).min() <= farthest else unfamiliar(found)
+        familiar = svm.squared_distances(features).min() <= farthest
+        return found if familiar else found.doubted("unfamiliar")
 
     return checked(measure, model.bands)
 

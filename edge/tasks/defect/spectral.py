@@ -17,9 +17,9 @@ from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frame, Frames, first_frame
 from edge.tasks.defect.bands import checked, read_bands, read_outline
 from edge.tasks.defect.labels import OK, UNKNOWN, even_folds, read_lessons
-from edge.tasks.defect.loading import pack, unpack
 from edge.tasks.defect.scoring import score
-from edge.tasks.defect.verdict import anomaly_score, box, find_spots, verdict
+from edge.tasks.defect.verdict import box, find_spots, verdict
+from edge.tasks.parts import pack, unpack
 from edge.tasks.protocol import FitOptions, Measure, Measurement
 from edge.tasks.sample import Sample
 from edge.tasks.unpacking import unpacking
@@ -50,7 +50,7 @@ class Materials:
     def measure(self, frames: Frames, names: Sequence[str]) -> Measurement:
         spectra = _spectra(frames)
         distances = _distances(spectra, self.centres[0], self.axes[0])
-        heat = anomaly_score(distances, self.limit)
+        heat = _heat(distances, self.limit)
         boxes = [
             box(spot, self._name(spectra[spot.cells], names), first_frame(frames))
             for spot in find_spots(heat, edge=0.4, least_peak=0.5)
@@ -98,14 +98,20 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         bands=samples[0].bands,
         labels=names,
         accuracy=score(tried, found) if tried else {},
-        arrays=pack("materials", materials(rows)),
+        arrays=pack(materials(rows), "materials."),
     )
 
 
 def load(model: Model | None, options: Any) -> Measure:
     with unpacking("defect", model) as given:
-        materials = unpack("materials", Materials, given.arrays)
+        materials = unpack(Materials, given.arrays, "materials.")
     return checked(lambda frames: materials.measure(frames, given.labels), given.bands)
+
+
+def _heat(distances: Array, limit: Array) -> Array:
+    """From 0 to 1, and one half at the limit."""
+    ratios = np.square(np.square(distances / limit))
+    return ratios / (1 + ratios)
 
 
 def _spectra(frames: Frames) -> Array:

@@ -33,22 +33,25 @@ def find_spots(heat: Pixels, edge: float, least_peak: float) -> Iterator[Spot]:
             yield Spot(numbers == number, float(peaks[number]))
 
 
+def bounds(cells: Pixels, frame: Frame) -> list[int]:
+    """The left, top, right and bottom of these cells of a map, in the frame's pixels."""
+    x, y, width, height = cv2.boundingRect(cells.astype(np.uint8))
+    scale = np.divide(frame.size, cells.shape[::-1])
+    end = np.ceil(scale * (x + width, y + height)).clip(0, frame.size)
+    return [int(edge) for edge in (*np.floor(scale * (x, y)), *end)]
+
+
 def box(spot: Spot, label: str, frame: Frame, filled: float = 1) -> Values:
     """In the frame's own pixels. The defect takes the share `filled` of the spot's cells."""
-    x, y, width, height = cv2.boundingRect(spot.cells.astype(np.uint8))
+    left, top, right, bottom = bounds(spot.cells, frame)
     scale = np.divide(frame.size, spot.cells.shape[::-1])
-    start = np.floor(np.multiply((x, y), scale)).astype(int)
-    end = np.ceil(np.multiply((x + width, y + height), scale)).astype(int).clip(0, frame.size)
     area_px = float(filled * spot.cells.sum() * scale.prod())
     return {
         "label": label,
-        **dict(
-            zip(
-                ("x", "y", "width", "height"),
-                [*start.tolist(), *(end - start).tolist()],
-                strict=True,
-            )
-        ),
+        "x": left,
+        "y": top,
+        "width": right - left,
+        "height": bottom - top,
         "area_mm2": round(area_px * frame.mm_per_px**2, 2) if frame.mm_per_px else None,
     }
 
@@ -72,14 +75,3 @@ def verdict(
         "area_mm2": round(float(sum(areas)), 2) if area_known else None,
     }
     return Measurement("ok", values, detail=heat)
-
-
-def unfamiliar(measurement: Measurement) -> Measurement:
-    values = {**measurement.values, "confidence": 0.0}
-    return Measurement("uncertain", values, "unfamiliar", measurement.detail)
-
-
-def anomaly_score(distances: Pixels, limit: Pixels) -> Pixels:
-    """From 0 to 1, and one half at the limit."""
-    ratios = np.square(np.square(distances / limit))
-    return ratios / (1 + ratios)

@@ -25,12 +25,12 @@ from edge.tasks.fill.familiarity import (
 from edge.tasks.fill.head import Estimate, Head
 from edge.tasks.fill.lessons import Lessons, mixed, read_lessons
 from edge.tasks.fill.levels import CLASSES
-from edge.tasks.fill.parts import arrays_of, part_of
 from edge.tasks.fill.regression import fit_head, principal_axes
 from edge.tasks.fill.scoring import score_levels
 from edge.tasks.fill.suspects import suspect_labels
 from edge.tasks.fill.trust import Trial, Trust, fit_trust
 from edge.tasks.fill.views import views_of
+from edge.tasks.parts import pack, unpack
 from edge.tasks.protocol import FitOptions, Measure, Measurement
 from edge.tasks.sample import Sample
 from edge.tasks.unpacking import unpacking
@@ -78,7 +78,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     distances = [left_out_distances(pooled, folds) for folds in lessons.splits]
     axes = principal_axes(np.asarray(familiarity.known_patches))
     head, left_out = fit_head(lessons, descriptors, axes, distances, old_head)
-    gaps_before = part_of(start, Trust).gaps if (start := fit_options.start_from) else None
+    gaps_before = unpack(Trust, start.arrays).gaps if (start := fit_options.start_from) else None
     trust = fit_trust(_trials(lessons, left_out, distances), find_gaps(lessons.labels, gaps_before))
     if suspects := suspect_labels(samples, lessons.labels, left_out[-1]):
         fit_options.show_table("Labels that look wrong", suspects)
@@ -91,7 +91,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         parameters={"backbone": source.name, "demo_only": source.name == DEMO},
         accuracy=accuracy if lessons.independent else {},
         graphs={"backbone": source.graph},
-        arrays={"focus": focus, **arrays_of(head, familiarity, trust)},
+        arrays={"focus": focus, **pack(head), **pack(familiarity), **pack(trust)},
     )
 
 
@@ -99,8 +99,8 @@ def load(model: Model | None, options: Any) -> Measure:
     with unpacking("fill", model) as model:
         (band,) = model.bands
         backbone, focus = Backbone(model.graphs["backbone"]), model.arrays["focus"]
-        head, trust = part_of(model, Head), part_of(model, Trust)
-        familiarity = part_of(model, Familiarity)
+        head, trust = unpack(Head, model.arrays), unpack(Trust, model.arrays)
+        familiarity = unpack(Familiarity, model.arrays)
 
     def measure(frames: Frames) -> Measurement:
         rgb8 = frames[band].rgb8()
@@ -139,4 +139,5 @@ def _starting_point(
         source = BackboneGraph(model.parameters["backbone"], model.graphs["backbone"])
         if fit_options.backbone not in (None, source.name):
             raise InputError(f"--start-from: {model.name} uses {source.name}; leave --backbone out")
-        return source, model.arrays["focus"], part_of(model, Head), part_of(model, Familiarity)
+        arrays = model.arrays
+        return source, arrays["focus"], unpack(Head, arrays), unpack(Familiarity, arrays)

@@ -19,9 +19,9 @@ from edge.tasks.fill.familiarity import STUDIED_PHOTOS, Familiarity, fit_familia
 from edge.tasks.fill.head import Estimate, settle
 from edge.tasks.fill.lessons import Lessons, mixed, read_lessons
 from edge.tasks.fill.levels import CLASSES, OVER_THE_RIM, Span, level_class
-from edge.tasks.fill.parts import arrays_of, part_of
 from edge.tasks.fill.scoring import score_levels
 from edge.tasks.fill.trust import Trial, Trust, fit_trust
+from edge.tasks.parts import pack, unpack
 from edge.tasks.protocol import FitOptions, Measure, Measurement
 from edge.tasks.sample import Sample
 from edge.tasks.unpacking import unpacking
@@ -80,7 +80,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         parameters={"backbone": name, "epochs": epochs},
         accuracy=accuracy if lessons.independent else {},
         graphs={"network": graph},
-        arrays=arrays_of(familiarity, fit_trust(trials, gaps)),
+        arrays=pack(familiarity) | pack(fit_trust(trials, gaps)),
     )
 
 
@@ -88,7 +88,7 @@ def load(model: Model | None, options: Any) -> Measure:
     with unpacking("fill", model) as model:
         (band,) = model.bands
         backbone = Backbone(model.graphs["network"])
-        familiarity, trust = part_of(model, Familiarity), part_of(model, Trust)
+        familiarity, trust = unpack(Familiarity, model.arrays), unpack(Trust, model.arrays)
 
     def measure(frames: Frames) -> Measurement:
         look, found = _see(backbone, frames[band].rgb8())
@@ -120,7 +120,7 @@ def class_shares(label: Span | None) -> Array:
     """A range is spread over the classes that it spans."""
     if label is None:
         return np.eye(len(CLASSES))[-1]
-    levels = np.linspace(min(label.low + 1, label.middle), label.high, 100)
+    levels = np.linspace(label.inner_low, label.high, 100)
     return (
         np.bincount([CLASSES.index(level_class(v)) for v in levels], minlength=len(CLASSES)) / 100
     )

@@ -34,6 +34,11 @@ class Span:
     def middle(self) -> float:
         return (self.low + self.high) / 2
 
+    @property
+    def inner_low(self) -> float:
+        """The low end, for finding its class: a label of 30-40 means the class 31-40 alone."""
+        return min(self.low + 1, self.middle)
+
     def distance(self, level_pct: float) -> float:
         return max(self.low - level_pct, level_pct - self.high, 0)
 

@@ -24,7 +24,7 @@ def compare(sample: Sample, measurement: Measurement) -> Comparison:
     if label is None or level is None:
         # With no bin on one side there is no distance, and no miss is worse.
         return Comparison(level_class(label.middle if label else None), found, len(CLASSES) - 1)
-    truth = level_class(min(max(level, min(label.low + 1, label.middle)), label.high))
+    truth = level_class(min(max(level, label.inner_low), label.high))
     return Comparison(truth, found, abs(CLASSES.index(truth) - CLASSES.index(found)))
 
 
@@ -53,7 +53,7 @@ def _in_class(label: Span | None, level: float | None) -> bool:
     if label is None or level is None:
         return label is None and level is None
     return label.distance(level) == 0 or level_class(level) in (
-        level_class(min(label.low + 1, label.middle)),
+        level_class(label.inner_low),
         level_class(label.high),
     )
 

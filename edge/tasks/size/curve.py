@@ -31,6 +31,10 @@ def basis_weights(diameters: NDArray[Any], areas: NDArray[Any], basis: Basis) ->
     return areas * diameters ** (_POWER[basis] - _POWER["area"])
 
 
+def particle_areas(mask: NDArray[Any]) -> NDArray[Any]:
+    return np.unique_counts(mask[mask > 0]).counts
+
+
 def curve_of_areas(areas: NDArray[Any], basis: Basis) -> Curve:
     """The curve of the diameters of circles with these areas."""
     diameters = np.sqrt(areas * (4 / np.pi))

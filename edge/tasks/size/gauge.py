@@ -10,6 +10,7 @@ from edge.errors import InputError
 from edge.formats.records import Values
 from edge.inference.model import Model
 from edge.optics.frame import Frame, Frames, first_frame, to_8_bits
+from edge.tasks.parts import unpack
 from edge.tasks.protocol import Measurement
 from edge.tasks.size.calibration import Calibration, Seen, needs_scale
 from edge.tasks.size.curve import (
@@ -23,6 +24,7 @@ from edge.tasks.size.curve import (
 )
 from edge.tasks.size.options import Basis, SizeOptions
 from edge.tasks.size.particles import Particles, Sizing
+from edge.tasks.unpacking import unpacking
 
 _DARK_LEVEL = 16
 _GLARE_LEVEL = 250
@@ -77,10 +79,9 @@ class Gauge:
         if model:
             if "sieves_mm" not in options.model_fields_set:
                 self._sieves_mm = tuple({*self._sieves_mm, *model.parameters.get("sieves_mm", ())})
-            with reading_model():
+            with unpacking("size", model):
                 self._fitted_basis = model.parameters["basis"]
-                bounds = model.arrays.get("bounds", np.zeros((2, 0)))
-                self._calibration = Calibration(model.arrays["lines"], bounds)
+                self._calibration = unpack(Calibration, model.arrays)
             self._features = model.parameters.get("features", [])
             self._whole = model.parameters.get("whole", False)
             # The standard deviation of a normal error with this mean size.

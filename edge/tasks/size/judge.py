@@ -1,20 +1,18 @@
 """A small perceptron that scores how likely an outline is to be one whole particle."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from edge.optics.frame import Pixels
+from edge.tasks.chances import sigmoid
+from edge.tasks.parts import pack, unpack
 from edge.tasks.size.particles import Floats, Labels
 
 # An outline is right from the second overlap with a true particle, and wrong below the first.
 _OVERLAPS = 0.45, 0.85
-
-
-def chance(logits: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +27,12 @@ class Judge:
     def logits(self, traits: Floats) -> Floats:
         return self._layers(traits)[1] @ self.output
 
-    def arrays(self, prefix: str = "judge") -> dict[str, Floats]:
-        return {f"{prefix}_{name}": array for name, array in asdict(self).items()}
+    def arrays(self, name: str = "judge") -> dict[str, Floats]:
+        return pack(self, f"{name}_")
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Floats], prefix: str = "judge") -> "Judge":
-        return cls(*(arrays[f"{prefix}_{name}"] for name in cls.__dataclass_fields__))
+    def from_arrays(cls, arrays: Mapping[str, Floats], name: str = "judge") -> "Judge":
+        return unpack(cls, arrays, f"{name}_")
 
     @classmethod
     def fit(
@@ -55,22 +53,22 @@ class Judge:
         inputs = traits.shape[1] + 1
         weights = (weights / weights.mean()).astype(np.float32)
 
-        def unpack(flat: Floats) -> "Judge":
+        def judge_of(flat: Floats) -> "Judge":
             hidden, output = np.split(flat.astype(np.float32), [inputs * units])
             return cls(centre, spread, hidden.reshape(inputs, units), output)
 
         def loss(flat: Floats) -> tuple[float, Floats]:
-            judge = unpack(flat)
+            judge = judge_of(flat)
             scaled, both = judge._layers(traits)
             logits = both @ judge.output + prior
-            miss = (weights * (chance(logits) - right)).astype(np.float32)
+            miss = (weights * (sigmoid(logits) - right)).astype(np.float32)
             back = np.outer(miss, judge.output[:units]) * (1 - both[:, :units] ** 2)
             slope = np.concatenate([(scaled.T @ back).ravel(), miss @ both]) + decay * flat
             entropy = np.sum(weights * (np.logaddexp(0, logits) - right * logits), dtype=float)
             return entropy + decay / 2 * flat @ flat, slope
 
         start = np.random.default_rng(0).normal(0, 0.1, inputs * units + units + inputs)
-        return unpack(
+        return judge_of(
             minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": rounds}).x
         )
 

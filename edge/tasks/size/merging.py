@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from edge.optics.frame import Pixels
+from edge.tasks.chances import sigmoid
 from edge.tasks.size.candidates import Candidates
-from edge.tasks.size.judge import chance
 from edge.tasks.size.marks import shrink
 from edge.tasks.size.particles import Floats, Labels, Outlines, Particles
 from edge.tasks.size.regions import sum_planes
@@ -33,7 +33,7 @@ _SMOOTHING = 0.5
 
 def merge(levels: Sequence[Candidates], logits: Sequence[Floats], belt: Pixels) -> Particles:
     """`levels` run from fine to coarse. `belt` is over 127 where a gap is belt, not fines."""
-    merits = [chance(logit) ** _SHARPNESS for logit in logits]
+    merits = [sigmoid(logit) ** _SHARPNESS for logit in logits]
     total: Pixels = np.zeros(levels[-1].labels.shape, np.float32)
     for level, merit in zip(levels[::-1], merits[::-1], strict=True):
         own = _by_label(level, merit.astype(np.float32)).take(level.labels)

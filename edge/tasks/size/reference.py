@@ -11,7 +11,7 @@ import numpy as np
 from edge.formats.typed import looks_like_date, with_decimal_point
 from edge.optics.frame import first_frame
 from edge.tasks.sample import Sample
-from edge.tasks.size.curve import REPORTED, Curve, curve_of_areas
+from edge.tasks.size.curve import REPORTED, Curve, curve_of_areas, particle_areas
 from edge.tasks.size.options import Basis
 
 Unit = Literal["mm", "px"]
@@ -60,21 +60,23 @@ def read_reference(sample: Sample, basis: Basis) -> Reference:
     mask, frame = sample.read_mask(), first_frame(sample.read_frames())
     if mask.shape[::-1] != frame.size:
         raise sample.error("its mask and its photo differ in size; save both at the same size")
-    areas = np.unique_counts(mask[mask > 0]).counts
+    areas = particle_areas(mask)
     if len(areas) < 2:
         raise sample.error(
             "its mask shows fewer than two particles; give each particle an integer of its own"
         )
-    curve = curve_of_areas(areas, basis)
-    return Reference(
-        {percent: float(curve[percent]) for percent in REPORTED}, "px", frame.mm_per_px
-    )
+    return Reference(_percentiles_of(areas, basis), "px", frame.mm_per_px)
 
 
 def sieves_of(samples: Sequence[Sample]) -> list[float]:
     """The apertures of the `passing_<mm>` columns."""
     sieves = {mm for sample in samples for mm in _rising_columns(sample, _APERTURE, "%")}
     return sorted(sieves - {0})
+
+
+def _percentiles_of(areas: Curve, basis: Basis) -> dict[int, float]:
+    curve = curve_of_areas(areas, basis)
+    return {percent: float(curve[percent]) for percent in REPORTED}
 
 
 def _from_pieces(sample: Sample, basis: Basis) -> dict[int, float]:
@@ -86,8 +88,7 @@ def _from_pieces(sample: Sample, basis: Basis) -> dict[int, float]:
             sizes = np.array([_number(sample, name, word, unit) for word in words])
             if len(sizes) < 2 or sizes.min() <= 0:
                 raise sample.error(f"{name} needs two or more sizes above 0, such as 12.5 30 18")
-            curve = curve_of_areas(to_area(sizes), basis)
-            return {percent: float(curve[percent]) for percent in REPORTED}
+            return _percentiles_of(to_area(sizes), basis)
     return {}
 
 

@@ -12,17 +12,19 @@ import numpy as np
 
 from edge.inference.model import Model
 from edge.optics.frame import Frame, Pixels
+from edge.tasks.chances import sigmoid
 from edge.tasks.folds import grouped_folds
 from edge.tasks.protocol import FitOptions, Measure
 from edge.tasks.sample import Sample
 from edge.tasks.size.blobs import Blobs, cut_blobs, pixel_traits
-from edge.tasks.size.curve import Curve, curve_of_areas
-from edge.tasks.size.gauge import Gauge, only_frame, reading_model
-from edge.tasks.size.judge import Judge, chance, mask_like
+from edge.tasks.size.curve import Curve, curve_of_areas, particle_areas
+from edge.tasks.size.gauge import Gauge, only_frame
+from edge.tasks.size.judge import Judge, mask_like
 from edge.tasks.size.options import SizeOptions
 from edge.tasks.size.particles import Floats, Particles
 from edge.tasks.size.regions import particles_of
 from edge.tasks.size.teaching import Teacher, with_arrays
+from edge.tasks.unpacking import unpacking
 
 NEEDS_MODEL = True
 USES_FLAGS = ("features",)
@@ -41,7 +43,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     if not teacher.has_masks:
         raise samples[0].error("method shapes learns from masks alone; give masks, or use edges")
     masks = [sample.read_mask() for sample in samples if sample.read_mask]
-    areas = np.concatenate([np.unique_counts(mask[mask > 0]).counts for mask in masks])
+    areas = np.concatenate([particle_areas(mask) for mask in masks])
     step = max(1.0, float(curve_of_areas(areas, "area")[50]) / _WORKING_PX)
     photos = [_shrunk(only_frame(sample.read_frames()), step) for sample in samples]
     masks = list(map(mask_like, masks, photos))
@@ -64,8 +66,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
 
 
 def load(model: Model | None, options: SizeOptions) -> Measure:
-    assert model is not None
-    with reading_model():
+    with unpacking("size", model) as model:
         cutter = _Cutter(*(Judge.from_arrays(model.arrays, name) for name in ("pixels", "shapes")))
         bar, step = model.parameters["bar"], float(model.arrays["step"][0])
 
@@ -100,7 +101,7 @@ class _Cutter:
         return cls(pixels, _regress(traits, right, units=6, weights=areas**0.75))
 
     def particles(self, blobs: Blobs, bar: float, step: float) -> Particles:
-        labels = blobs.paint(chance(self.shapes.logits(blobs.traits)) - bar)
+        labels = blobs.paint(sigmoid(self.shapes.logits(blobs.traits)) - bar)
         kept = np.bincount(labels.ravel()) > 0
         kept[0] = False
         return particles_of(labels, kept, _FLOOR_PX * step, step)
@@ -115,7 +116,7 @@ def _regress(
 
 
 def _cut(pixels: Judge, photo: Pixels) -> Blobs:
-    enhanced = chance(pixels.logits(pixel_traits(photo))).reshape(photo.shape[:2])
+    enhanced = sigmoid(pixels.logits(pixel_traits(photo))).reshape(photo.shape[:2])
     return cut_blobs(cv2.convertScaleAbs(enhanced, alpha=255))
 
 

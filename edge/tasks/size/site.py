@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edge.optics.frame import Pixels
+from edge.tasks.size.curve import particle_areas
 from edge.tasks.size.judge import Judge
 from edge.tasks.size.particles import Floats, Particles
 from edge.tasks.size.survey import Survey
@@ -30,9 +31,7 @@ class Example:
     def of(cls, survey: Survey, mask: Pixels) -> "Example":
         rows, right, weights = survey.lesson(mask)
         traits, prior = np.vstack(survey.site_traits)[rows], np.concatenate(survey.logits)[rows]
-        return cls(
-            survey, (traits, right, weights, prior), np.unique_counts(mask[mask > 0]).counts * 1.0
-        )
+        return cls(survey, (traits, right, weights, prior), particle_areas(mask) * 1.0)
 
 
 @dataclass(frozen=True, eq=False)

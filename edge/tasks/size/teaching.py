@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from edge.inference.model import Model
+from edge.tasks.parts import pack
 from edge.tasks.protocol import FitOptions
 from edge.tasks.sample import Sample
 from edge.tasks.size.calibration import Seen
@@ -93,7 +94,7 @@ class Teacher:
             bands=self._samples[0].bands,
             parameters=parameters,
             accuracy=accuracy,
-            arrays={"lines": calibration.lines, "bounds": calibration.bounds},
+            arrays=pack(calibration),
         )
 
     def _measure_features(self, method: str, curves: Sequence[Curve]) -> Any:

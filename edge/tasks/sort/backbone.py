@@ -1,7 +1,7 @@
 """Method `backbone`: a small head on a frozen network."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from edge.inference.arrays import Array
 from edge.inference.backbones.catalogue import DEMO, find_backbone
 from edge.inference.backbones.features import Backbone, FittingBackbone
 from edge.inference.model import Model
+from edge.tasks.parts import pack, unpack
 from edge.tasks.protocol import FitOptions, Measure
 from edge.tasks.sample import Sample
 from edge.tasks.sort.caution import Caution
@@ -47,13 +48,12 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         parameters={"backbone": source.name, "demo_only": source.name == DEMO, **asdict(caution)},
         accuracy=lessons.accuracy(rows, [caution.judge(*pair) for pair in assessed]),
         graphs={"backbone": source.graph},
-        arrays={**lessons.arrays(), **vars(Head.fit(descriptors, kinds))},
+        arrays={**lessons.arrays(), **pack(Head.fit(descriptors, kinds))},
     )
 
 
 def load(model: Model | None, options: Any) -> Measure:
     with unpacking("sort", model) as model:
         look = partial(describe, backbone=Backbone(model.graphs["backbone"]))
-        head = Head(*(model.arrays[field.name] for field in fields(Head)))
-        caution = Caution(*(model.parameters[field.name] for field in fields(Caution)))
+        head, caution = unpack(Head, model.arrays), unpack(Caution, model.parameters)
         return Recogniser(model, look, lambda views: caution.judge(*head.assess(views)))

@@ -12,7 +12,7 @@ from edge.inference.arrays import Array
 from edge.inference.parallel import on_all_cores
 from edge.tasks.folds import grouped_folds
 from edge.tasks.protocol import Progress
-from edge.tasks.sample import Sample
+from edge.tasks.sample import Sample, as_first_spelt
 from edge.tasks.sort.labels import NO_PART, UNKNOWN, read_label, score_labels
 from edge.tasks.sort.recognition import Describe, Verdict
 from edge.tasks.sort.scene import CURES, Scene, UnclearError
@@ -61,8 +61,7 @@ class Lessons:
 
 def read_labels(samples: Sequence[Sample]) -> list[str]:
     """Each sample's label, spelt as it first is. Raises InputError if they cannot teach."""
-    spellings: dict[str, str] = {}
-    labels = [spellings.setdefault(text.casefold(), text) for text in map(read_label, samples)]
+    labels = as_first_spelt(map(read_label, samples))
     counts = Counter(label for label in labels if label not in (UNKNOWN, NO_PART))
     if not counts:
         raise InputError("sort needs photos of parts, and this set has none; label some by kind")

@@ -1,7 +1,7 @@
 """Method `wavelet-pso`, after Li and Govender: Haar, PCA, and a sigmoid network from a swarm."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import cv2
@@ -11,6 +11,8 @@ from edge.errors import InputError
 from edge.inference.arrays import Array
 from edge.inference.model import Model
 from edge.optics.frame import Pixels
+from edge.tasks.chances import sigmoid
+from edge.tasks.parts import pack, unpack
 from edge.tasks.protocol import FitOptions, Measure
 from edge.tasks.sample import Sample
 from edge.tasks.sort.labels import NO_PART, UNKNOWN
@@ -41,8 +43,8 @@ class Network:
     # From compressed views to principal components.
     projection: Array
     weights: Array
-    # The lower end of the band.
-    accepted: Array
+    # The lower end of the band. The first models kept to the paper's.
+    accepted: Array = field(default_factory=lambda: np.array([_ACCEPTED]))
 
     def judge(self, views: Array) -> Verdict:
         inputs = (views.reshape(1, -1) - self.mean) @ self.projection
@@ -70,16 +72,13 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         bands=lessons.scene.views,
         labels=lessons.labels,
         accuracy=lessons.accuracy(rows, verdicts),
-        arrays={**lessons.arrays(), **vars(_train(descriptors, targets))},
+        arrays={**lessons.arrays(), **pack(_train(descriptors, targets))},
     )
 
 
 def load(model: Model | None, options: Any) -> Measure:
     with unpacking("sort", model) as model:
-        # The first models kept to the paper's band.
-        arrays = {"accepted": np.array([_ACCEPTED]), **model.arrays}
-        network = Network(*(arrays[field.name] for field in fields(Network)))
-        return Recogniser(model, compress, network.judge)
+        return Recogniser(model, compress, unpack(Network, model.arrays).judge)
 
 
 def compress(rgb8: Pixels) -> Array:
@@ -110,7 +109,7 @@ def _train(descriptors: Array, targets: Array) -> Network:
 
 def _outputs(weights: Array, inputs: Array) -> Array:
     """Kinds, samples."""
-    return _sigmoid(_logits(weights[None], inputs)[0])
+    return sigmoid(_logits(weights[None], inputs)[0])
 
 
 def _logits(swarm: Array, inputs: Array) -> Array:
@@ -118,10 +117,6 @@ def _logits(swarm: Array, inputs: Array) -> Array:
     count, width = len(swarm), inputs.shape[1] + 1
     first = swarm[:, : width * _HIDDEN].reshape(-1, width)
     second = swarm[:, width * _HIDDEN :].reshape(count, -1, _HIDDEN + 1)
-    hidden = _sigmoid(first[:, :-1] @ inputs.T + first[:, -1:]).reshape(count, _HIDDEN, -1)
+    hidden = sigmoid(first[:, :-1] @ inputs.T + first[:, -1:]).reshape(count, _HIDDEN, -1)
     # Centred, so that a weight's change does not also shift the bias.
     return second[..., :-1] @ (2 * hidden - 1) + second[..., -1:]
-
-
-def _sigmoid(x: Array) -> Array:
-    return 0.5 + 0.5 * np.tanh(0.5 * x)
