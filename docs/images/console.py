@@ -1,16 +1,10 @@
 """Takes console.png from the running demo: python -m docs.images.console"""
 
-import io
-import json
-import subprocess
 from pathlib import Path
 
-from PIL import Image
-
-from tests.conftest import PERCH
+from docs.images.screenshots import WIDTH, running_demo, save
 from tests.rigs.browser import browser_page, log_in
 
-WIDTH = 1280
 # Enough for the trends to show, and before the broker is killed.
 RECORDS = 90
 
@@ -32,20 +26,13 @@ def take(page) -> bytes:
 
 
 def main() -> None:
-    command = [PERCH, "demo", "--json", "--seconds", "600"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
-        try:
-            lines = map(json.loads, demo.stdout)
-            console = next(line for line in lines if "url" in line)
-            with browser_page(console["url"], {"width": WIDTH, "height": 800}) as page:
-                log_in(page, console["password"])
-                next(line for line in lines if line.get("seq", 0) > RECORDS)
-                picture = Image.open(io.BytesIO(take(page))).convert("RGB")
-        finally:
-            demo.terminate()
-            demo.communicate()
-    small = picture.quantize(256, Image.Quantize.FASTOCTREE)
-    small.save(Path(__file__).with_suffix(".png"), optimize=True)
+    with (
+        running_demo() as (console, lines),
+        browser_page(console["url"], {"width": WIDTH, "height": 800}) as page,
+    ):
+        log_in(page, console["password"])
+        next(line for line in lines if line.get("seq", 0) > RECORDS)
+        save(take(page), Path(__file__).with_suffix(".png"))
 
 
 if __name__ == "__main__":

@@ -1,22 +1,26 @@
 """What the demo's tours share: time that passes while the view is kept fresh, and Ctrl-C."""
 
 import logging
+import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from edge.config.address import LOOPBACK
 from edge.demo.views import Result, View
 
 PATIENCE_S = 30.0
-LONGEST_S = 3600
 
+_LONGEST_S = 3600
 _REFRESH_S = 0.1
 
 
 class Guide:
-    def __init__(self, view: View, seconds: float) -> None:
+    def __init__(self, view: View, seconds: float, lingers: bool = False) -> None:
+        """If it `lingers`, it goes on past its end for somebody who has opened its pages."""
         self._view = view
+        self._lingers = lingers
         self._seconds = seconds
         self._measuring = False
 
@@ -29,6 +33,11 @@ class Guide:
             raise KeyboardInterrupt
         self._measuring = False
 
+    def _linger(self, site: str, was_visited: bool) -> None:
+        if self._measuring and self._lingers and was_visited:
+            self._view.note(f"The {site} stays open; Ctrl-C ends the demo with the count")
+            self._pause(_LONGEST_S)
+
     def _pause(self, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
         self._watch(seconds, lambda: not self._measuring or until())
 
@@ -40,6 +49,11 @@ class Guide:
 
     def _show(self) -> None:
         raise NotImplementedError
+
+
+def free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as probe:
+        return int(probe.getsockname()[1])
 
 
 @contextmanager

@@ -1,11 +1,8 @@
 """The demo in a terminal: what the subscriber has received, redrawn as it comes."""
 
-import os
 import time
-import webbrowser
 from collections import deque
 from collections.abc import Iterator
-from threading import Thread
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.live import Live
@@ -15,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from edge.console.kinds import KINDS
-from edge.demo.views import Result, View, describe
+from edge.demo.views import Result, View, describe, open_browser
 from edge.formats.records import Values
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
@@ -60,14 +57,12 @@ class LiveView(View):
         self._log.append(Text(text, "bold", no_wrap=True, overflow="ellipsis"))
         self._draw()
 
-    def invite(self, url: str, password: str) -> None:
+    def invite(self, site: str, url: str, password: str, user: str | None = None) -> None:
         self._invitation = Text.assemble(
-            "Console ", (url, "bold"), "  password ", (password, "bold")
+            f"{site.capitalize()} ", (url, "bold"), "  password ", (password, "bold")
         )
         self._draw()
-        # Without a screen, a browser for terminals would take this one over.
-        if os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
-            Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        open_browser(url)
 
     def record(self, record: Values) -> None:
         if record["kind"] == "reading":

@@ -1,6 +1,5 @@
 """The demo's device: its device.yaml, and the models that it is taught at the start."""
 
-import socket
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from edge.config.address import LOOPBACK
 from edge.demo.cell import fit_parts
+from edge.demo.guide import free_port
 from edge.demo.line import fit_panels
 from edge.inference.model import Model
 from edge.inference.model_file import write_model
@@ -26,6 +26,7 @@ BELT_SPEED = 6 * WEEK / 40
 # Another hall than the one that the demo watches.
 _TEACHING_SEED = 1
 _TEACHING_FRAMES = 24
+_REGIONS = {**hall.REGIONS, **belt.REGIONS}
 
 _DEVICE_YAML = """\
 device: {{id: demo, site: hall, data_dir: data}}
@@ -82,21 +83,23 @@ def set_up(folder: Path, broker_url: str) -> Path:
     write_model(fit_bins(), folder / "bins.perch")
     write_model(fit_panels(), folder / "panels.perch")
     write_model(fit_parts(parts.TABLE_VIEWS), folder / "parts.perch")
-    _compile_the_size_method()
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        free_port = probe.getsockname()[1]
-    regions = {**hall.REGIONS, **belt.REGIONS}
+    compile_the_size_method()
     text = _DEVICE_YAML.format(
         hall_speed=HALL_SPEED,
         belt_speed=BELT_SPEED,
         mm_per_px=belt.MM_PER_PX,
         url=broker_url,
-        listen=f"{LOOPBACK}:{free_port}",
-        **{name: [list(corner) for corner in corners] for name, corners in regions.items()},
+        listen=f"{LOOPBACK}:{free_port()}",
+        **{name: corners(name) for name in _REGIONS},
     )
     config = folder / "device.yaml"
     config.write_text(text)
     return config
+
+
+def corners(region: str) -> str:
+    """As device.yaml writes them."""
+    return str([list(corner) for corner in _REGIONS[region]])
 
 
 def fit_bins() -> Model:
@@ -122,7 +125,7 @@ def photograph_bins(scene: hall.Hall, times: Iterable[float]) -> list[Sample]:
     return samples
 
 
-def _compile_the_size_method() -> None:
+def compile_the_size_method() -> None:
     """After an install, numba's first call takes seconds, which the tour should not wait out."""
     task = find_task("size")
     measure = find_method(task, default_method(task)).load(None, task.options())

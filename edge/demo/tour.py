@@ -7,13 +7,12 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from edge.appliance import start_appliance
-from edge.console.service import Console
 from edge.daemon import Daemon
 from edge.demo.broker import Broker
-from edge.demo.guide import LONGEST_S, PATIENCE_S, Guide, logging_to
+from edge.demo.guide import PATIENCE_S, Guide, logging_to
 from edge.demo.plant import set_up
 from edge.demo.subscriber import Subscriber, gaps
-from edge.demo.views import Count, View
+from edge.demo.views import Count
 from edge.errors import PerchError
 from edge.formats.records import Values
 from edge.formats.topics import Topics
@@ -25,11 +24,6 @@ _LONGEST_OUTAGE_S = 5.0
 
 
 class Tour(Guide):
-    def __init__(self, view: View, seconds: float, lingers: bool) -> None:
-        """If it `lingers`, it goes on past its end for somebody who has opened the console."""
-        super().__init__(view, seconds)
-        self._lingers = lingers
-
     def run(self, folder: Path) -> Count:
         with ExitStack() as stack:
             stack.enter_context(logging_to(folder / "perch.log"))
@@ -49,9 +43,9 @@ class Tour(Guide):
             if (console := daemon.console) is None:
                 raise PerchError(f"the console did not start: {daemon.health()['console_problem']}")
             self._measuring = True
-            self._view.invite(console.url, password)
+            self._view.invite("console", console.url, password)
             self._measure(daemon, broker)
-            self._linger(console)
+            self._linger("console", console.was_visited)
             self._measuring = False
             console.stop()
             return self._count(daemon, settings)
@@ -64,11 +58,6 @@ class Tour(Guide):
         if self._measuring:
             self._outage(daemon, broker, outage_s)
         self._pause(end - time.monotonic())
-
-    def _linger(self, console: Console) -> None:
-        if self._measuring and self._lingers and console.was_visited:
-            self._view.note("The console stays open; Ctrl-C ends the demo with the count")
-            self._pause(LONGEST_S)
 
     def _outage(self, daemon: Daemon, broker: Broker, seconds: float) -> None:
         broker.kill()

@@ -1,7 +1,11 @@
-"""What the demo prints where there is no terminal: plain lines, or JSON lines."""
+"""What the demo prints as lines: plain, or JSON."""
 
 import json
+import os
+import sys
+import webbrowser
 from dataclasses import asdict, dataclass
+from threading import Thread
 
 from edge.formats.records import Values
 
@@ -47,7 +51,27 @@ class Sorted:
         )
 
 
-Result = Count | Sorted
+@dataclass(frozen=True)
+class Collected:
+    """By the fleet's database."""
+
+    units: int
+    stored: int
+    arrived: int
+    missing: list[str]
+
+    @property
+    def failure(self) -> str | None:
+        return "records are missing" if self.missing else None
+
+    def __str__(self) -> str:
+        return (
+            f"The fleet holds {self.arrived} of the {self.stored} records that {self.units} units "
+            f"stored: {len(self.missing)} missing."
+        )
+
+
+Result = Count | Sorted | Collected
 
 
 class View:
@@ -57,8 +81,10 @@ class View:
         """A step of the tour."""
         print(f"== {text}", flush=True)
 
-    def invite(self, url: str, password: str) -> None:
-        self.note(f"The console is at {url}, with the password {password}")
+    def invite(self, site: str, url: str, password: str, user: str | None = None) -> None:
+        name = f"the name {user} and " if user else ""
+        self.note(f"The {site} is at {url}, with {name}the password {password}")
+        open_browser(url)
 
     def record(self, record: Values) -> None:
         print(f"{record['seq']:>5}  {record['station']:<10} {describe(record)}", flush=True)
@@ -77,15 +103,21 @@ class JsonView(View):
     def note(self, text: str) -> None:
         self.record({"kind": "note", "note": text})
 
-    def invite(self, url: str, password: str) -> None:
-        note = {"kind": "note", "note": "The console is open"}
-        self.record({**note, "url": url, "password": password})
+    def invite(self, site: str, url: str, password: str, user: str | None = None) -> None:
+        note = {"kind": "note", "note": f"The {site} is open"}
+        self.record({**note, "url": url, "password": password, **({"user": user} if user else {})})
 
     def record(self, record: Values) -> None:
         print(json.dumps(record), flush=True)
 
     def conclude(self, count: Result) -> None:
         self.record({"kind": "count", **asdict(count)})
+
+
+def open_browser(url: str) -> None:
+    # Without a screen, a browser for terminals would take this one over.
+    if sys.stdout.isatty() and os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
+        Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
 def describe(record: Values) -> str:

@@ -1,6 +1,6 @@
 """The fleet service: the collector, the web site, and the parts that add to them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from fastapi import FastAPI
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from edge.config.address import Address
 from edge.fleet import dashboard
@@ -47,11 +48,12 @@ class ServiceSettings:
     broker: MqttSettings
     db: str
     listen: Address
-    replay_rate: float
+    replay_rate: float = 1000
     home: Home | None = None
     tls: tuple[Path, Path] | None = None
     behind_proxy: bool = False
     webhook: str | None = None
+    on_visit: Callable[[], None] = lambda: None
 
 
 def load_parts() -> list[ModuleType]:
@@ -78,7 +80,8 @@ def serving(settings: ServiceSettings) -> Iterator[tuple[Fleet, str]]:
             problem=lambda: collector.records.problem(),
         )
         running.enter_context(sole_use(fleet.engine))
-        server = WebServer(whole_site(fleet), settings.listen, settings.tls)
+        site = _announcing(whole_site(fleet), settings.on_visit)
+        server = WebServer(site, settings.listen, settings.tls, behind_proxy=settings.behind_proxy)
         collector = Collector(fleet, settings.broker, storing_hooks(fleet), settings.replay_rate)
         collector.records.start()
         running.callback(collector.records.stop)
@@ -105,6 +108,14 @@ def whole_site(fleet: Fleet) -> FastAPI:
     for router in _given("router"):
         site.include_router(router(fleet))
     return site
+
+
+def _announcing(site: ASGIApp, on_visit: Callable[[], None]) -> ASGIApp:
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        on_visit()
+        await site(scope, receive, send)
+
+    return serve
 
 
 def _given(name: str) -> list[Any]:

@@ -81,6 +81,35 @@ def test_at_a_terminal_it_opens_the_console_and_stays_for_its_visitor(tmp_path):
     assert [kind.title in page for kind in KINDS.values()] == [True] * 4
 
 
+def test_the_fleet_shows_its_units_takes_orders_and_ends_with_every_record():
+    command = [PERCH, "demo", "--fleet", "--json", "--seconds", "600"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            login = next(line for line in map(json.loads, demo.stdout) if "url" in line)
+            with httpx.Client(base_url=login["url"], timeout=60, trust_env=False) as client:
+
+                def units(**wanted):
+                    listed = client.get("/api/devices", params=wanted).json()["items"]
+                    return {unit["device"]: unit["status"] for unit in listed if unit["status"]}
+
+                assert client.get("/api/devices").status_code == 401
+                client.post("/login", data={key: login[key] for key in ("user", "password")})
+                wait_until(
+                    lambda: len(units()) == 4 and "yard" in units(attention="blind"), 90, 0.2
+                )
+                wait_until(lambda: "Copper" in client.get("/").text, 90, 0.2)
+                assert client.get("/photos/now/plant-a/press-1/copper").is_success
+                run = units()["yard"]["run"]
+                client.post("/units/plant-b/yard/order", data={"command": "restart"})
+                wait_until(lambda: units()["yard"]["run"] != run, 90, 0.2)
+        finally:
+            demo.terminate()
+        count = json.loads(demo.stdout.readlines()[-1])
+    assert demo.returncode == 0
+    assert (count["units"], count["missing"]) == (4, [])
+    assert count["arrived"] == count["stored"] > 4
+
+
 def test_a_folder_in_use_is_left_alone(perch, tmp_path):
     (tmp_path / "device.yaml").write_text("mine")
     result = perch("demo", "--keep", tmp_path)
