@@ -21,6 +21,7 @@ _MOST_PHOTOS = 100
 # By the task's unit of a miss: by how much the mean may be worse, and what no answer costs. The old
 # model was often taught on these very photos, which flatters it.
 _LIMITS = {"classes": (1.0, 12.0), "%": (10.0, 100.0), None: (0.15, 1.0)}
+_GROSS_MARGINS = 3
 
 
 def score(
@@ -48,8 +49,11 @@ def score(
 
 def is_clearly_worse(losses: Sequence[float], margin: float) -> bool:
     """Over the margin, and over twice the standard error: one odd photo decides nothing."""
-    error = stdev(losses) / math.sqrt(len(losses)) if losses[1:] else 0
-    return fmean(losses) > max(margin, 2 * error)
+    # Unbounded, a gross miss would widen the error more than the mean, and so excuse the model.
+    bound = _GROSS_MARGINS * margin
+    bounded = [max(-bound, min(loss, bound)) for loss in losses]
+    error = stdev(bounded) / math.sqrt(len(losses)) if losses[1:] else 0
+    return fmean(losses) > margin and fmean(bounded) > 2 * error
 
 
 def labelled_photos(folder: Path) -> list[Sample]:

@@ -1,4 +1,5 @@
 import itertools
+import time
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from edge.inference import model_file
 from edge.tasks.instrument import Instrument
 from edge.tasks.protocol import Measurement
 from edge.updates import trial
+from edge.updates.scoring import is_clearly_worse
 from tests.rigs.broker import wait_until
 from tests.rigs.device import pebbles, save_photos, write_config
 from tests.rigs.updates import install, over_broker, progress, reaches, send
@@ -86,6 +88,13 @@ def test_labelled_photos_refuse_a_worse_model_unless_it_is_a_rollback(unit):
     assert install(unit.model("backwards", forced=True), unit.ask, "bin")["state"] == "installed"
 
 
+def test_a_gross_miss_neither_excuses_a_model_nor_condemns_it_alone():
+    assert is_clearly_worse([3, 0, 1, 1, 3], margin=1)
+    assert is_clearly_worse([12, 0, 1, 1, 3], margin=1)
+    assert not is_clearly_worse([12, 0, 0, 0, 0], margin=1)
+    assert not is_clearly_worse([1, 1, 1, 0, 1], margin=1)
+
+
 def test_an_honest_model_replaces_a_wrong_one_and_only_the_previous_is_kept(unit):
     unit.configure().start()
     for name, forced in (("forty", True), ("backwards", True), ("better", False)):
@@ -130,6 +139,24 @@ def test_a_model_that_fails_on_trial_is_never_used(unit, monkeypatch):
     unit.configure().start()
     assert install(unit.model("better"), unit.ask, "bin")["state"] == "refused"
     assert {reading["status"] for reading in unit.readings()} == {"ok"}
+
+
+@pytest.mark.parametrize(("keys", "takes_s"), [("every: 50ms", 0.2), ("every: 1s, timeout: 2s", 3)])
+def test_a_model_that_is_too_slow_is_never_used(unit, monkeypatch, keys, takes_s):
+    """The old one answers at once, however busy the machine is."""
+    measure, known = Instrument.measure, {}
+
+    def paced(instrument, frames):
+        if instrument.model.name.startswith("better"):
+            time.sleep(takes_s)
+            return measure(instrument, frames)
+        return known.get("old") or known.setdefault("old", measure(instrument, frames))
+
+    monkeypatch.setattr(Instrument, "measure", paced)
+    unit.configure(f"{keys}, model: old.perch").start()
+    outcome = install(unit.model("better"), unit.ask, "bin")
+    assert (outcome["state"], outcome["reason"]) == ("refused", "slow")
+    assert unit.measures_with() == "old"
 
 
 @pytest.mark.parametrize("state", ["probation", "installed"])
