@@ -4,6 +4,7 @@
 INDEX, and each file that it lacks under its hash.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -11,14 +12,15 @@ from pydantic import AfterValidator, Field, model_validator
 
 from edge.formats.model_zip import MEMBER_NAME
 from edge.formats.signatures import Hex32, Message
-from edge.formats.updates import Part
+from edge.formats.updates import ModelName, Part
 
 # The sources of `fetch`. The second needs the device's consent, and counts against its ration.
 FILES, PICTURES = "backup", "backup_pictures"
 INDEX = "index"
+# A `sort` model keeps a photo of its empty scene.
+_PICTURE_PART = re.compile(r"arrays/empty_\d+\.npy")
 
 Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
-ModelName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$")]
 
 
 def _check_inside(path: str) -> str:
@@ -28,6 +30,11 @@ def _check_inside(path: str) -> str:
 
 
 Inside = Annotated[str, AfterValidator(_check_inside)]
+
+
+def is_picture(part: Part) -> bool:
+    """Like any other photo, such a part of a model leaves its device only with consent."""
+    return bool(_PICTURE_PART.fullmatch(part.name))
 
 
 class File(Message):
@@ -70,6 +77,10 @@ class StationBackup(Message):
     files: dict[Inside, File] = Field(default_factory=dict)
     pictures: dict[Inside, File] = Field(default_factory=dict)
 
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return self.model.parts if self.model else ()
+
 
 class Backup(Message):
     format: Literal[1]
@@ -81,11 +92,12 @@ class Backup(Message):
     def files(self) -> Iterator[File | Part]:
         """All but the pictures: a backup is whole once these are held."""
         for station in self.stations.values():
-            yield from station.model.parts if station.model else ()
+            yield from (part for part in station.parts if not is_picture(part))
             yield from (*station.calibration.values(), *station.files.values())
         if self.registers:
             yield self.registers
 
-    def pictures(self) -> Iterator[File]:
+    def pictures(self) -> Iterator[File | Part]:
         for station in self.stations.values():
+            yield from filter(is_picture, station.parts)
             yield from station.pictures.values()

@@ -46,6 +46,7 @@ CHUNK_BYTES = 45_000
 SETTINGS = DEVICE_STATION
 RETRY = frozenset({"oversized", "damaged", "no_room", "busy", "not_offered", "retired_key"})
 
+ModelName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$")]
 State = Literal["receiving", "checking", "trial", "probation", "installed", "refused", "reverted"]
 UNSWITCHED = ("receiving", "checking", "trial")
 ENDED = ("installed", "refused", "reverted")
@@ -81,7 +82,7 @@ class Release(Statement):
     version: int = Field(ge=1, lt=2**53)
     target: Target
     # Records call a model "<name>@<hash>".
-    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$")]
+    name: ModelName
     # Unix time. Only a device whose clock is synced judges it.
     expires: float | None = None
     task: str | None = None

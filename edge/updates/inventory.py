@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from edge.config.plain import plain_values
 from edge.errors import InputError
-from edge.formats.backups import Backup, File, Model, StationBackup
+from edge.formats.backups import Backup, File, Model, StationBackup, is_picture
 from edge.formats.model_parts import describe_model
 from edge.formats.model_zip import sha256
 from edge.host import Host
@@ -80,7 +80,9 @@ class Inventory:
     def _model(self, path: Path) -> Model | None:
         with suppress(OSError):
             if model := self._once(_stamp(path), lambda: _whole_model(path)):
-                self.files |= {p.sha256: partial(_member, path, p.name) for p in model.parts}
+                for part in model.parts:
+                    readers = self.pictures if is_picture(part) else self.files
+                    readers[part.sha256] = partial(_member, path, part.name)
                 return model
         return None
 

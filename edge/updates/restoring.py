@@ -103,14 +103,14 @@ def _put_station(
         if keys.get(key) and not any(k.partition(".")[0] == key for k in kept.calibration):
             raise RefusedError("unusable", f"{folder.name}: the backup lacks its '{key}' file")
     keys = {key: value for key, value in keys.items() if key not in ("model", *CALIBRATION_KEYS)}
-    if kept.model:
+    held = set(archive.namelist())
+    if kept.model and all(part.sha256 in held for part in kept.parts):
         members = {part.name: archive.read(part.sha256) for part in kept.model.parts}
         keys["model"] = _put(folder / f"{kept.model.name}.perch", zipped(members))
     for dotted, file in kept.calibration.items():
         key, _, band = dotted.partition(".")
         path = _put(folder / "calibration" / f"{dotted}.yaml", archive.read(file.sha256))
         keys[key] = {**keys.get(key, {}), band: path} if band else path
-    held = set(archive.namelist())
     for inside, file in (*kept.files.items(), *kept.pictures.items()):
         if file.sha256 in held and (inside == VIEW or inside.startswith(f"{LABELLED}/")):
             _put(folder / inside, archive.read(file.sha256))

@@ -104,6 +104,15 @@ def test_a_path_that_leaves_the_stations_folder_is_refused(spare, members):
         give(spare, members, escape)
 
 
+def test_a_model_whose_picture_did_not_come_is_left_out(spare, members):
+    names = ("manifest.json", "arrays/empty_0.npy")
+    parts = [{"name": name, "sha256": sha256(name.encode()), "length": 1} for name in names]
+    model = {"name": "parts", "task": "fill", "parts": parts}
+    given = members | {parts[0]["sha256"]: b"?"}
+    give(spare, given, lambda index: index["stations"]["007"].update(model=model))
+    assert spare.settings.stations["007"].model is None
+
+
 def test_a_key_in_another_spelling_names_no_file(spare, members):
     with pytest.raises(PerchError, match="007: unknown key 'Model'"):
         give(spare, members, lambda index: index["settings"]["stations"]["007"].update(Model="x"))

@@ -82,12 +82,14 @@ def _summary(kit: "Kit", old: "Unit", new: "Unit") -> str:
     lines = [f"{old} to {new}: {byte_size(len(kit.archive))}, backed up {age} ago"]
     for name, station in kit.backup.stations.items():
         model = station.model.label if station.model else "no model"
+        if any(part.sha256 in kit.pictures_left_out for part in station.parts):
+            model = f"no model ({model} holds a photo that the unit did not give; train it again)"
         calibration = ", ".join(station.calibration) or "no"
         lines.append(
             f"{name}: {model}, {calibration} calibration, {len(station.pictures)} pictures"
         )
     if kit.pictures_left_out:
-        lines.append(f"{kit.pictures_left_out} of the pictures are not among them")
+        lines.append(f"{len(kit.pictures_left_out)} of the pictures are not among them")
     if old.device != new.device:
         lines.append(f"{old} is then shut out for good")
     return "\n  ".join(lines)

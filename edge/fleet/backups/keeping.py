@@ -13,13 +13,12 @@ from edge.fleet.backups.tables import backups
 from edge.fleet.context import Fleet
 from edge.fleet.database import insert, writing
 from edge.fleet.fetching import Download
+from edge.fleet.offering import ANSWER_S
 from edge.fleet.unit import Unit
 from edge.formats.backups import FILES, INDEX, PICTURES, Backup, File
 from edge.formats.model_zip import sha256
-from edge.formats.signatures import parse
+from edge.formats.signatures import RefusedError, parse
 from edge.formats.updates import Part
-
-ANSWER_S = 20.0
 
 _MOST_INDEX_BYTES = 10_000_000
 _MOST_BYTES = 2_000_000_000
@@ -58,7 +57,12 @@ class Keeper:
         return digest, backup
 
     def add_pictures(self, unit: Unit, digest: str, backup: Backup) -> None:
-        self._fetch(unit, PICTURES, backup.pictures())
+        try:
+            self._fetch(unit, PICTURES, backup.pictures())
+        except RefusedError as refusal:
+            # Consent is in its settings, so giving it makes a new backup.
+            if refusal.reason != "no_consent":
+                raise
         with writing(self._fleet.engine) as connection:
             its_row = backups.update().filter_by(**unit._asdict(), sha256=digest)
             connection.execute(its_row.values(has_pictures=True))

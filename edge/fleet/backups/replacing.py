@@ -8,26 +8,24 @@ from typing import Any
 
 from edge import clock
 from edge.errors import InputError, PerchError
-from edge.fleet.backups.keeping import ANSWER_S, newest_backup
+from edge.fleet.backups.keeping import newest_backup
 from edge.fleet.backups.parts import held_parts, read_part
 from edge.fleet.backups.succession import lineage
 from edge.fleet.backups.tables import replacements
 from edge.fleet.context import Fleet
 from edge.fleet.database import insert, writing
+from edge.fleet.offering import ask_progress, asking, new_version
 from edge.fleet.orders import signer_of
 from edge.fleet.reports import Report
 from edge.fleet.unit import Unit
 from edge.formats.backups import INDEX, Backup
-from edge.formats.bundles import Ask, Bundle, accepted, deliver
+from edge.formats.bundles import Bundle, deliver
 from edge.formats.model_zip import MAX_MODEL_MB, sha256, zipped
-from edge.formats.signatures import RefusedError, parse
+from edge.formats.signatures import RefusedError
 from edge.formats.updates import (
     ENDED,
-    PROGRESS,
     SETTINGS,
-    FleetStatus,
     Part,
-    Progress,
     Release,
     Target,
 )
@@ -49,7 +47,8 @@ class Kit:
     name: str
     time: float
     archive: bytes
-    pictures_left_out: int
+    # By their hashes.
+    pictures_left_out: set[str]
 
     @property
     def left_to_do(self) -> dict[str, Any]:
@@ -86,29 +85,29 @@ def pack_kit(fleet: Fleet, old: Unit) -> Kit:
         if (room := room - pictures[digest]) >= 0:
             members[digest] = read(digest)
     name = f"{_RESTORE}{row.sha256[:12]}"
-    return Kit(backup, name, row.time, zipped(members), len(pictures.keys() - members))
+    return Kit(backup, name, row.time, zipped(members), pictures.keys() - members)
 
 
 def restore(fleet: Fleet, kit: Kit, new: Unit) -> Iterator[int]:
     """Yields the bytes left. Call it again to go on after a PerchError."""
-    ask = partial(fleet.courier.ask, new, timeout=ANSWER_S)
-    last = _progress(ask)
+    last = ask_progress(fleet, new, SETTINGS)
     if last and (last.name, last.state) == (kit.name, "installed"):
         return
     digest = sha256(kit.archive)
     release = Release(
-        version=max(round(clock.now().unix_s * 1000), last.version + 1 if last else 0),
+        version=max(new_version(), last.version + 1 if last else 0),
         target=Target(sites=(new.site,), devices=(new.device,)),
         name=kit.name,
         parts=(Part(name="backup", sha256=digest, length=len(kit.archive)),),
         restore=digest,
     )
+    bundle = Bundle(signer_of(fleet).sign(release), {digest: kit.archive})
     try:
-        yield from deliver(Bundle(signer_of(fleet).sign(release), {digest: kit.archive}), ask)
+        yield from deliver(bundle, asking(fleet, new))
     except RefusedError as refusal:
         raise InputError(f"{new}: {refusal}") from None
     deadline = time.monotonic() + _RESTORE_S
-    while not ((last := _progress(ask)) and last.state in ENDED):
+    while not ((last := ask_progress(fleet, new, SETTINGS)) and last.state in ENDED):
         if time.monotonic() > deadline:
             raise PerchError(f"{new}: has not finished restoring; run this again")
         time.sleep(_LOOK_EVERY_S)
@@ -122,7 +121,3 @@ def hand_over(fleet: Fleet, old: Unit, new: Unit, who: str) -> None:
         if new not in lineage(connection, old):
             statement = insert(connection, replacements).on_conflict_do_nothing()
             connection.execute(statement, {**row, "time": clock.now().unix_s, "who": who})
-
-
-def _progress(ask: Ask) -> Progress | None:
-    return parse(FleetStatus, dict(accepted(ask({"command": PROGRESS})))).updates.get(SETTINGS)

@@ -15,11 +15,11 @@ from edge.errors import InputError
 from edge.fleet.backups.parts import keep_parts
 from edge.fleet.context import Fleet
 from edge.fleet.database import writing
+from edge.fleet.offering import new_version
 from edge.fleet.orders import signer_of
 from edge.fleet.rollouts.ledger import Key, find_rollout, note
 from edge.fleet.rollouts.library import Content, Library
 from edge.fleet.rollouts.planning import Plan, plan_model, plan_rollback
-from edge.fleet.rollouts.releases import new_version
 from edge.fleet.rollouts.selection import Selection, in_turns
 from edge.fleet.rollouts.tables import (
     CANCELLED,

@@ -10,14 +10,13 @@ from sqlalchemy import Connection, select
 
 from edge import clock
 from edge.errors import PerchError
-from edge.fleet.backups.keeping import ANSWER_S
 from edge.fleet.collector.courier import NoAnswerError
 from edge.fleet.context import Fleet
 from edge.fleet.database import writing
+from edge.fleet.offering import ANSWER_S, progress_in
 from edge.fleet.reports import News, Report
 from edge.fleet.rollouts import standing
 from edge.fleet.rollouts.ledger import Key, change_target
-from edge.fleet.rollouts.releases import progress_in
 from edge.fleet.rollouts.standing import Changes
 from edge.fleet.rollouts.tables import FAILED, SILENT, WAITING, WITH_THE_UNIT, targets
 from edge.fleet.unit import Unit

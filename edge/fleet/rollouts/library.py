@@ -9,7 +9,7 @@ from sqlalchemy import Engine, select
 
 from edge import clock
 from edge.errors import PerchError
-from edge.fleet.backups.parts import read_part
+from edge.fleet.backups.parts import held_parts, read_part
 from edge.fleet.database import insert, writing
 from edge.fleet.rollouts.tables import models
 from edge.formats.backups import Model
@@ -53,7 +53,7 @@ class Library:
         self._read = lru_cache(_PARTS_IN_MEMORY)(partial(read_part, engine))
 
     def add(self, model: Model, origin: str) -> None:
-        """Its parts must be held already. Raises PerchError."""
+        """Its manifest must be held already. Raises PerchError."""
         with self._engine.connect() as connection:
             if connection.scalar(select(models.c.id).filter_by(id=model.id)):
                 return
@@ -74,13 +74,17 @@ class Library:
             connection.execute(insert(connection, models).on_conflict_do_nothing(), row)
 
     def open(self, content: Content) -> tuple[Model | None, dict[str, bytes]]:
-        """The content's model, and its parts by hash."""
+        """The content's model, and its parts by hash.
+
+        A picture that its unit did not give is not among them. That unit keeps the model itself.
+        """
         if content.model is None:
             return None, {}
         with self._engine.connect() as connection:
             parts = connection.scalar(select(models.c.parts).filter_by(id=content.model))
         model = Model.model_validate({"name": content.name, "task": content.task, "parts": parts})
-        return model, {part.sha256: self._read(part.sha256) for part in model.parts}
+        held = held_parts(self._engine, [part.sha256 for part in model.parts])
+        return model, {digest: self._read(digest) for digest in held}
 
 
 def _as_typed(value: Any) -> str:

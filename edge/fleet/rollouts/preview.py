@@ -8,9 +8,10 @@ from functools import partial
 from edge.errors import PerchError
 from edge.fleet.backups.keeping import newest_backup
 from edge.fleet.context import Fleet
+from edge.fleet.offering import new_version
 from edge.fleet.rollouts.library import Content, Library
 from edge.fleet.rollouts.planning import Plan
-from edge.fleet.rollouts.releases import address, new_version, sign_content
+from edge.fleet.rollouts.releases import address, sign_content
 from edge.fleet.unit import Unit
 from edge.formats.bundles import Bundle, lacking
 from edge.formats.signatures import RefusedError

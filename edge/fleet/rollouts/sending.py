@@ -12,11 +12,12 @@ from edge.fleet.backups.keeping import Keeper
 from edge.fleet.backups.pace import Pace, StoppedError
 from edge.fleet.context import Fleet
 from edge.fleet.database import writing
+from edge.fleet.offering import ask_progress, asking
 from edge.fleet.rollouts import standing
 from edge.fleet.rollouts.difference import NeedlessError, model_change, model_in, settings_change
 from edge.fleet.rollouts.ledger import Key, change_target, read_target
 from edge.fleet.rollouts.library import Content, Library
-from edge.fleet.rollouts.releases import address, ask_progress, asking, sign_content
+from edge.fleet.rollouts.releases import address, sign_content
 from edge.fleet.rollouts.standing import Changes
 from edge.fleet.rollouts.tables import RUNNING, SENDING, SKIPPED, TRYING, WAITING
 from edge.formats.bundles import deliver

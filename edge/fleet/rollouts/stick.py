@@ -6,10 +6,11 @@ from typing import Any
 from edge.errors import InputError
 from edge.files import write_atomically
 from edge.fleet.context import Fleet
+from edge.fleet.offering import new_version
 from edge.fleet.rollouts.control import Caution, start
 from edge.fleet.rollouts.library import Content
 from edge.fleet.rollouts.planning import Plan
-from edge.fleet.rollouts.releases import new_version, sign_content
+from edge.fleet.rollouts.releases import sign_content
 from edge.fleet.rollouts.selection import Selection
 from edge.fleet.rollouts.tables import ON_FILE
 from edge.formats.bundles import pack_bundle, read_bundle

@@ -1,14 +1,20 @@
+import re
 import shutil
 
 import cv2
 import httpx
+import numpy as np
 import pytest
 from sqlalchemy import select
 
 from edge.fleet.backups.keeping import newest_backup
+from edge.fleet.backups.parts import held_parts
 from edge.fleet.backups.tables import parts
 from edge.fleet.unit import Unit
+from edge.formats import backups
+from edge.formats.updates import Part
 from edge.optics.calibration import Scale
+from edge.tasks.sort.scene import Scene
 from tests.rigs.broker import Subscriber
 from tests.rigs.fleet import TOKEN, collected
 from tests.rigs.rollouts import wait_calmly
@@ -100,6 +106,29 @@ def test_no_secret_and_no_picture_leaves_and_a_shared_part_is_fetched_once(works
         held = b"".join(connection.scalars(select(parts.c.content)))
     for secret in (b"hunter2", b"s3cret", b"PRIVATE KEY", b"\x89PNG\r\n", b'"looks"'):
         assert secret not in held
+
+
+def test_the_empty_scene_of_a_sort_model_counts_as_a_picture():
+    arrays = Scene(("top", "left"), [np.zeros((4, 4, 3), np.uint8)] * 2, [(4, 4)] * 2).arrays()
+    for name, array in arrays.items():
+        part = Part(name=f"arrays/{name}.npy", sha256="0" * 64, length=1)
+        assert backups.is_picture(part) == (array.dtype == np.uint8)
+
+
+def test_a_picture_in_a_model_stays_on_its_unit_which_can_still_go_back(works, monkeypatch):
+    monkeypatch.setattr(backups, "_PICTURE_PART", re.compile("arrays/head.npy"))
+    works.add("old")
+    works.add("spare", model=None, changes=NO_STATION)
+    works.start("old", "spare")
+    [picture] = backed_up(works).pictures()
+
+    result = works.perch("replace", "old", "spare", answer="n\n")
+    assert "holds a photo that the unit did not give" in result.stderr
+    works.push()
+    works.await_models(old="better")
+    assert works.perch("rollback", "--yes").exit_code == 0
+    works.await_models(old="old")
+    assert not held_parts(works.fleet.engine, [picture.sha256])
 
 
 def test_only_a_unit_with_no_stations_and_with_its_own_folder_camera_is_restored(works):

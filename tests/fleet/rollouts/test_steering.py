@@ -3,7 +3,8 @@
 import pytest
 
 from edge.errors import InputError
-from edge.fleet.rollouts import control, following, releases, standing, views
+from edge.fleet import offering
+from edge.fleet.rollouts import control, following, standing, views
 from edge.fleet.rollouts.planning import plan_settings
 from edge.fleet.rollouts.selection import Selection
 from tests.rigs.puppets import Puppets
@@ -37,7 +38,7 @@ def test_offline_units_take_no_place_and_get_it_when_they_are_back(stage):
 
 def test_a_unit_that_only_seems_online_or_never_ends_its_trial_frees_its_place(stage, monkeypatch):
     monkeypatch.setattr(standing, "_STALLED_AFTER_S", 0.1)
-    monkeypatch.setattr(releases, "ANSWER_S", 0.5)
+    monkeypatch.setattr(offering, "ANSWER_S", 0.5)
     stage.puppets.add(stage.fleet, ["mute"], answers=0)
     stage.puppets.add(stage.fleet, ["blind"], fate=("trial", None))
     stage.puppets.add(stage.fleet, ["well"])
