@@ -1,22 +1,18 @@
 """Gives a device a signed command. As a part of the service, it brings each the newest key."""
 
-import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
-from sqlalchemy import select
-
 from edge.errors import InputError, PerchError
 from edge.fleet.context import Fleet
 from edge.fleet.keys import load_signer
-from edge.fleet.tables import devices
+from edge.fleet.reports import News
 from edge.fleet.unit import Unit
 from edge.formats.bundles import accepted
 from edge.formats.orders import CHALLENGE, HELLO, ORDER, Order
 from edge.formats.records import Values
-from edge.formats.signatures import RefusedError, Signer, parse
-from edge.formats.updates import SETTINGS, FleetStatus
+from edge.formats.signatures import RefusedError, Signer
 
 _LOOK_EVERY_S = 2.0
 _GREET_AGAIN_S = 30.0
@@ -55,39 +51,26 @@ def order(
 
 
 def duty(fleet: Fleet, stopping: Event) -> None:
-    """Greet each device that still trusts a retired key, or waits to hear from its new broker."""
+    """Greet each device that still trusts a retired key."""
     if fleet.home is None:
         return
-    epoch, since = 0, 0.0
+    epoch, news = 0, News(fleet.engine)
     waiting: dict[Unit, float] = {}
     with ThreadPoolExecutor(_GREETINGS_AT_ONCE) as pool:
         while not stopping.is_set():
             if epoch != (epoch := signer_of(fleet).epoch):
-                since = 0
-            news = select(*devices.c["site", "device", "online", "status", "status_at"])
-            with fleet.engine.connect() as connection:
-                rows = connection.execute(news.where(devices.c.status_at > since - 5)).all()
-            for site, device, online, status, status_at in rows:
-                since = max(since, status_at)
-                if online and _wants_greeting(status, epoch):
-                    waiting.setdefault(Unit(site, device), 0)
+                news = News(fleet.engine)
+            for report in news.take():
+                if report.online and report.fleet and max(report.fleet.epoch, 1) < epoch:
+                    waiting.setdefault(report.unit, 0)
                 else:
-                    waiting.pop(Unit(site, device), None)
+                    waiting.pop(report.unit, None)
             now = time.monotonic()
             due = sorted((u for u in waiting if waiting[u] <= now), key=waiting.__getitem__)
             batch = due[: 4 * _GREETINGS_AT_ONCE]
             pauses = pool.map(lambda unit: 0 if stopping.is_set() else _greet(fleet, unit), batch)
             waiting |= {unit: now + pause_s for unit, pause_s in zip(batch, pauses, strict=True)}
             stopping.wait(0 if batch != due else _LOOK_EVERY_S)
-
-
-def _wants_greeting(status: str | None, epoch: int) -> bool:
-    try:
-        said = parse(FleetStatus, json.loads(status or "{}").get("fleet"))
-    except RefusedError:
-        return False
-    settings = said.updates.get(SETTINGS)
-    return max(said.epoch, 1) < epoch or bool(settings and settings.state == "probation")
 
 
 def _greet(fleet: Fleet, unit: Unit) -> float:

@@ -11,11 +11,12 @@ _STATION = """
     basis sieves_mm window belt_runs oversize_mm wear_alarm_pct baseline
     rate_window max_defect_rate_pct most_tiles
 """
-# By section, and by how many keys lead to the value.
+# By section, and by how many keys lead to the value. No `mqtt.url`: the unit would take its login
+# and its records to whichever host that names.
 CHANGEABLE = {
     ("stations", 3): _STATION.split(),
     ("cameras", 3): ["exposure_ms", "gain", "white_balance", "timeout"],
-    ("mqtt", 2): ["url", "protocol", "max_rate", "heartbeat", "latest", "retain"],
+    ("mqtt", 2): ["protocol", "max_rate", "heartbeat", "latest", "retain"],
     ("fleet", 2): ["tags"],
 }
 

@@ -18,7 +18,7 @@ from pydantic import Field
 from edge.formats.signatures import Hex32, Message, Statement
 
 CHALLENGE, ORDER = "challenge", "order"
-# HELLO does nothing but bring the newest grant, and show that the fleet can reach the device.
+# HELLO does nothing but bring the newest grant.
 HELLO, FETCH = "hello", "fetch"
 CHALLENGE_S = 300.0
 

@@ -38,7 +38,7 @@ class Agent:
         self._host = host
         self._ledger = ledger = Ledger(host.settings.device.data_dir, host.store)
         self._extensions: list[Extension] = [import_module(m).extend(host) for m in EXTENSIONS]
-        self._means = Means(host, ledger, Shelf(host, ledger), Event(), Event(), self._restore)
+        self._means = Means(host, ledger, Shelf(host, ledger), Event(), self._restore)
         self._intake = Intake(self._means)
         self._challenges = Challenges()
         self._started = Event()
@@ -105,7 +105,6 @@ class Agent:
         if (order.site, order.device) != (device.site, device.id):
             raise RefusedError("other_device", f"the order is not for {device.site}/{device.id}")
         self._challenges.spend(order.challenge)
-        self._means.heard.set()
         name, given = order.command, {**order.arguments, "command": order.command}
         if name in self._questions:
             return {"answer": self._questions[name](given)}

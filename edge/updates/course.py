@@ -18,7 +18,7 @@ from edge.updates.candidate import Candidate
 from edge.updates.ledger import DisplacedError, Ledger, Switch, Update
 from edge.updates.scoring import labelled_photos, score
 from edge.updates.shelf import Shelf
-from edge.updates.switches import BROKER_URL, by_keys, model_switch, settings_switch, undoing
+from edge.updates.switches import by_keys, model_switch, settings_switch, undoing
 from edge.updates.trial import BROKEN, PATIENCE_S, try_out
 
 GUARD_HOURS = 24
@@ -30,13 +30,12 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Means:
-    """What the agent lends to each course. `heard` is set by each signed order."""
+    """What the agent lends to each course."""
 
     host: Host
     ledger: Ledger
     shelf: Shelf
     stopping: Event
-    heard: Event
     restore: Callable[[str, Callable[[str], bytes]], None]
 
 
@@ -139,7 +138,6 @@ class Course:
             if old and old.exists() and old != self._means.shelf.model_path(update):
                 self._ledger.keep_previous(update.slot, old.absolute())
         self._host.change_settings(by_keys(switch.after))
-        self._means.heard.clear()
         self._ledger.move(update, "probation")
 
     def _prove(self, switch: Switch) -> None:
@@ -147,7 +145,7 @@ class Course:
             self._prove_station(name, must_see=name in switch.seeing)
         changed = {key for key, value in switch.after.items() if value != switch.before[key]}
         if any(key.startswith("mqtt.") for key in changed):
-            self._prove_broker(moved=BROKER_URL in changed)
+            self._prove_broker()
 
     def _prove_station(self, name: str, must_see: bool) -> None:
         reasons = []
@@ -160,19 +158,15 @@ class Course:
         if len(reasons) >= _MOST_BROKEN and (must_see or set(reasons) <= set(BROKEN)):
             raise RefusedError("failed", f"since the switch, {name} says {reasons[-1]}")
 
-    def _prove_broker(self, moved: bool) -> None:
+    def _prove_broker(self) -> None:
         store, within_s = self._host.store, self._update.release.broker_within_s
         deadline, before = time.monotonic() + within_s, store.span()
         if before.sent_seq == before.last_seq:
             # The broker needs something to acknowledge.
             self._ledger.move(self._now(), "probation")
-        # Another broker may take our records, and still have no fleet behind it.
-        while store.span().sent_seq == before.sent_seq or (
-            moved and not self._means.heard.is_set()
-        ):
+        while store.span().sent_seq == before.sent_seq:
             if time.monotonic() > deadline:
-                who = "fleet" if store.span().sent_seq > before.sent_seq else "broker"
-                raise RefusedError("lost_broker", f"the {who} did not answer in {within_s:g} s")
+                raise RefusedError("lost_broker", f"the broker did not answer in {within_s:g} s")
             self._means.stopping.wait(0.2)
             self._now()
 

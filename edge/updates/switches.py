@@ -14,8 +14,6 @@ from edge.settings import Settings
 from edge.updates.admission import stations_for
 from edge.updates.ledger import Switch
 
-BROKER_URL = "mqtt.url"
-
 
 def model_switch(host: Host, station: str, model: Path | None) -> Switch:
     switch = _switch(host, {f"stations.{station}.model": model and str(model)}, [station])
@@ -28,9 +26,6 @@ def settings_switch(host: Host, release: Release) -> Switch:
     changes: dict[str, Any] = {}
     for dotted, value in release.settings.items():
         changes |= dict.fromkeys(_spelt_out(dotted, release, settings), value)
-    url = str(changes.get(BROKER_URL, "mqtts://"))
-    if settings.mqtt and settings.mqtt.uses_tls and not url.startswith("mqtts://"):
-        raise RefusedError("forbidden", f"{BROKER_URL}: no update may turn TLS off")
     return _switch(host, changes, [])
 
 

@@ -19,9 +19,9 @@ from edge.formats.updates import CHUNK_BYTES
 from edge.updates import agent, challenges
 from edge.updates.extension import Extension, Source
 from tests.rigs.broker import wait_until
-from tests.rigs.device import stored
+from tests.rigs.device import running_daemon, stored
 from tests.rigs.fleet import opened_fleet, running_fleet, sqlite_url
-from tests.rigs.updates import DEVICE, SITE, Publisher, over_broker
+from tests.rigs.updates import DEVICE, SITE, Publisher, is_up, over_broker
 
 PRESS = Unit(SITE, DEVICE)
 
@@ -92,6 +92,15 @@ def test_an_order_runs_once_and_only_on_its_device(unit, broker, monkeypatch):
         unit.ask(publisher.order(unit.ask, "trigger", station="bin"))
     assert len(unit.readings()) == 3
     assert [e["values"]["command"] for e in stored(unit.folder, event="order")] == ["trigger"]
+
+
+def test_a_signed_restart_is_answered_and_then_ends_the_daemon_cleanly(unit):
+    with running_daemon(unit.configure("every: 1h").config) as daemon:
+        wait_until(lambda: is_up(unit.ask), 90)
+        assert unit.ask(unit.publisher.order(unit.ask, "restart"))["answer"] == {}
+        assert daemon.wait(30) == 0
+    assert [e["values"]["command"] for e in stored(unit.folder, event="order")] == ["restart"]
+    assert not (unit.folder / "data/updates/running").exists(), "it would count as a crash"
 
 
 def test_the_fleet_tells_a_unit_and_brings_it_a_rotated_key(unit, broker, home, perch, monkeypatch):

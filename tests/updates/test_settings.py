@@ -6,8 +6,8 @@ from edge.formats.signatures import RefusedError
 from edge.station.settings import settings_for
 from edge.tasks.instrument import Instrument
 from edge.tasks.registry import TASKS
-from tests.rigs.broker import Broker, Subscriber, free_port, wait_until
-from tests.rigs.updates import install, over_broker, reaches, send
+from tests.rigs.broker import wait_until
+from tests.rigs.updates import install, reaches, send
 
 
 def change(unit, changes, **fields):
@@ -34,7 +34,7 @@ def test_a_change_is_applied_saved_and_says_what_it_replaced(unit, broker):
     [
         *("fleet.root_key", "fleet.upload_photos", "fleet.photos_per_day", "fleet", "mqtt"),
         *("mqtt.key_file", "mqtt.ca_file", "mqtt.password", "mqtt.allow_plaintext"),
-        *("mqtt.accept_commands", "device.data_dir", "device.id", "console.listen"),
+        *("mqtt.url", "mqtt.accept_commands", "device.data_dir", "device.id", "console.listen"),
         *("modbus.listen", "arm.url", "cameras.hall.url", "cameras.hall.path", "cameras.hall"),
         *("stations.bin.model", "stations.bin.region", "stations.bin.camera", "stations.bin"),
         *("stations.bin.lens.every", "stations.every", "every", ""),
@@ -60,7 +60,7 @@ def test_wrong_settings_change_nothing(unit):
         ({"stations.bin.title": {"model": "/etc/passwd"}}, "unusable"),
         ({"stations.other.every": "1s"}, "unusable"),
         ({"stations.*.oversize_mm": 80}, "other_task"),
-        ({"mqtt.url": "mqtt://127.0.0.1"}, "forbidden"),
+        ({"mqtt.heartbeat": "1s"}, "forbidden"),
     ):
         outcome = change(unit, changes)
         assert (outcome["state"], outcome["reason"]) == ("refused", reason)
@@ -86,31 +86,14 @@ def test_settings_that_stop_the_measuring_are_undone(unit, monkeypatch):
 def test_settings_that_lose_the_broker_are_undone_also_after_a_restart(unit, broker):
     before = unit.configure(broker=broker).config.read_text()
     unit.start()
-    lost = {"mqtt.url": f"mqtt://127.0.0.1:{free_port()}"}
-    send(unit.publisher.settings(lost, broker_within_s=2), unit.ask)
+    broker.kill()
+    send(unit.publisher.settings({"mqtt.protocol": "3.1.1"}, broker_within_s=2), unit.ask)
     reaches(unit.ask, "device", "probation")
     with pytest.raises(InputError, match="still on probation"):
         change(unit, {"mqtt.heartbeat": "1s"})
     unit.stop()
-    assert lost["mqtt.url"] in unit.config.read_text()
+    assert "3.1.1" in unit.config.read_text()
     unit.start()
     assert reaches(unit.ask, "device")["reason"] == "lost_broker"
     assert unit.config.read_text() == before
-    wait_until(
-        lambda: any(
-            r.get("event") == "update_reverted" for r in broker.subscriber.received("records")
-        )
-    )
-
-
-def test_a_new_broker_is_kept_only_once_the_fleet_is_heard_through_it(unit, broker):
-    unit.configure(broker=broker).start()
-    with Broker(unit.folder / "other") as other, Subscriber(other) as there:
-        assert change(unit, {"mqtt.url": other.url}, broker_within_s=1)["state"] == "reverted"
-        send(unit.publisher.settings({"mqtt.url": other.url}), unit.ask)
-        reaches(unit.ask, "device", "probation")
-        seq = unit.daemon.store.span().last_seq
-        wait_until(lambda: any(record["seq"] > seq for record in there.received("records")))
-        ask = over_broker(there)
-        assert ask(unit.publisher.order(ask, "hello"))["ok"]
-        assert reaches(ask, "device")["state"] == "installed"
+    wait_until(lambda: unit.outcomes()[-1] == ("reverted", "lost_broker"))
