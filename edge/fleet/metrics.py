@@ -12,11 +12,12 @@ from edge import __version__, clock
 from edge.errors import InputError
 from edge.fleet import tables
 from edge.fleet.api import stations, units
-from edge.fleet.api.descriptions import HEADLINES, descriptions, specs_of
+from edge.fleet.api.descriptions import descriptions, specs_of
 from edge.fleet.api.health import UNSENT, bit_of, named, same_unit, standing
-from edge.fleet.api.loose import as_mapping, as_number
 from edge.fleet.api.parameters import OfUnits
+from edge.fleet.collector.newest import HEADLINES
 from edge.fleet.context import Fleet
+from edge.fleet.loose import as_mapping, as_number
 from edge.fleet.webhook.queue import outbox
 
 # Its family's name, its labels as they stand between the braces, and its number.

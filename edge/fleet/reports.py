@@ -8,6 +8,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Engine, select
 
 from edge import clock
+from edge.fleet.loose import as_mapping
+from edge.fleet.presence import is_online
 from edge.fleet.tables import devices
 from edge.fleet.unit import Unit
 from edge.formats.signatures import RefusedError, parse
@@ -15,7 +17,7 @@ from edge.formats.updates import FleetStatus
 
 # A status is stamped before it is committed, and perhaps by another machine's clock.
 _OVERLAP_S = 10.0
-_COLUMNS = devices.c["site", "device", "online", "status_at", "status"]
+_COLUMNS = devices.c["site", "device", "status_at", "status"]
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,8 @@ class Report:
 
 
 def read_reports(connection: Connection, *conditions: ColumnElement[bool]) -> list[Report]:
-    rows = connection.execute(
-        select(*_COLUMNS).where(*conditions).order_by(devices.c.site, devices.c.device)
-    )
+    query = select(*_COLUMNS, is_online(clock.now().unix_s)).where(*conditions)
+    rows = connection.execute(query.order_by(devices.c.site, devices.c.device))
     return [_report(row) for row in rows]
 
 
@@ -50,7 +51,9 @@ class News:
     def take(self) -> Iterator[Report]:
         # The fleet's clock may have been set back.
         now = clock.now().unix_s
-        query = select(*_COLUMNS).where(devices.c.status_at > min(self._since, now) - _OVERLAP_S)
+        is_recent = devices.c.status_at > min(self._since, now) - _OVERLAP_S
+        # Silence brings no news, so `online` is here what the unit or its last will said.
+        query = select(*_COLUMNS, devices.c.online).where(is_recent)
         with self._engine.connect() as connection:
             rows = connection.execute(query).all()
         self._since = now
@@ -66,6 +69,6 @@ def _report(row: Any) -> Report:
         fleet = parse(FleetStatus, status.get("fleet"))
     except RefusedError:
         fleet = None
-    listed = status.get("stations") if isinstance(status.get("stations"), dict) else {}
+    listed = as_mapping(status.get("stations"))
     stations = {name: health for name, health in listed.items() if isinstance(health, dict)}
     return Report(Unit(row.site, row.device), bool(row.online), fleet, stations)

@@ -68,7 +68,7 @@ stations = Table(
     Column("store", KEY, nullable=False),
     Column("run", KEY, nullable=False),
     Column("seq", BigInteger, nullable=False),
-    # The reading's time where that can be trusted, and otherwise its arrival.
+    # The reading's time where that can be trusted, or else by its uptime, or else its arrival.
     Column("time", Double, nullable=False),
     Column("trusted", Boolean, nullable=False),
     Column("task", Text),

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import orjson
 from sqlalchemy import BigInteger, Column, Connection, Table, Text, or_, select
 
-from edge.fleet.api.loose import as_list, as_mapping, as_text
 from edge.fleet.collector.messages import Record
+from edge.fleet.collector.newest import HEADLINES
 from edge.fleet.database import KEY, insert, metadata
+from edge.fleet.loose import as_list, as_mapping, as_text
 from edge.fleet.unit import Unit
 from edge.formats.records import Values
 
@@ -42,18 +43,6 @@ class Spec(NamedTuple):
     description: str | None = None
 
 
-class Headline(NamedTuple):
-    name: str
-    title: str
-    unit: str
-
-
-# By task, the value that the collector keeps in a column of its own.
-HEADLINES = {
-    "fill": Headline("level_pct", "Level", "%"),
-    "size": Headline("d50_mm", "d50", "mm"),
-    "defect": Headline("defect_rate_pct", "Defect rate", "%"),
-}
 _UNITS = {headline.name: headline.unit for headline in HEADLINES.values()}
 
 

@@ -20,9 +20,10 @@ from sqlalchemy import (
     select,
 )
 
-from edge.fleet.api.notes import station_notes, unit_notes
+from edge.fleet.api.notes import VALID_FOR_PERIODS, station_notes, unit_notes
 from edge.fleet.backups.succession import is_replaced
 from edge.fleet.database import KEY, metadata
+from edge.fleet.presence import DELIVERY_S, USUAL_PERIOD_S, is_offline
 from edge.fleet.tables import devices, stations
 
 Condition = ColumnElement[bool]
@@ -40,11 +41,6 @@ CONCERNS = {
 }
 
 _DRIFT_SHARE = 0.3
-_MISSED_HEARTBEATS = 3
-# For the way through the broker and the collector.
-_DELIVERY_S = 5
-# Where no status has said how often to expect a heartbeat or a reading.
-_USUAL_PERIOD_S = 300
 _BACKLOG_RECORDS = 100
 _CLOCK_OFF_S = 60
 
@@ -89,18 +85,10 @@ _RETIRED = exists().where(
 WITHDRAWN = or_(is_replaced(devices), _RETIRED)
 IN_SETTINGS = or_(station_notes.c.station.is_not(None), unit_notes.c.names_stations.is_not(True))
 
-VALID_FOR_S = func.coalesce(station_notes.c.valid_for_s, _MISSED_HEARTBEATS * _USUAL_PERIOD_S)
-PATIENCE_S = (
-    _MISSED_HEARTBEATS * func.coalesce(devices.c.heartbeat_s, _USUAL_PERIOD_S) + _DELIVERY_S
-)
+VALID_FOR_S = func.coalesce(station_notes.c.valid_for_s, VALID_FOR_PERIODS * USUAL_PERIOD_S)
 UNSENT = func.coalesce(devices.c.last_seq - devices.c.sent_seq, 0)
 DRIFTING = stations.c.uncertain_share >= _DRIFT_SHARE
 _BEHIND = UNSENT >= _BACKLOG_RECORDS
-
-
-def is_offline(now: float) -> Condition:
-    silent = func.coalesce(devices.c.seen_at, 0) + PATIENCE_S < now
-    return or_(devices.c.online.is_(False), silent)
 
 
 def is_stale(now: float) -> Condition:
@@ -108,7 +96,7 @@ def is_stale(now: float) -> Condition:
         is_offline(now),
         _is_overdue(now),
         stations.c.time > now + _CLOCK_OFF_S,
-        # Its time is that of its arrival, and it may be an old one from the backlog.
+        # Its time may be that of its arrival, and it an old one from the backlog.
         and_(~stations.c.trusted, _BEHIND),
         # It is from before a restart, or from before the station's settings were changed.
         and_(station_notes.c.unread.is_not(None), stations.c.run != devices.c.run),
@@ -178,7 +166,7 @@ def named(bits: int) -> Sequence[str]:
 
 
 def _is_overdue(now: float) -> Condition:
-    return stations.c.time + VALID_FOR_S + _DELIVERY_S < now
+    return stations.c.time + VALID_FOR_S + DELIVERY_S < now
 
 
 def _any(condition: Condition, name: str) -> ColumnElement[Any]:

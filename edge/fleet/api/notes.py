@@ -6,9 +6,9 @@ from typing import Any
 import orjson
 from sqlalchemy import Boolean, Column, Connection, Double, Table, Text, select
 
-from edge.fleet.api.loose import as_mapping, as_number, as_text
 from edge.fleet.collector import bulk
 from edge.fleet.database import KEY, metadata
+from edge.fleet.loose import as_mapping, as_number, as_text
 from edge.fleet.unit import Unit
 from edge.formats.records import Values
 
@@ -38,7 +38,8 @@ station_notes = Table(
     Column("unread", Boolean),
 )
 
-_VALID_FOR_PERIODS = 3
+VALID_FOR_PERIODS = 3
+
 _LONGEST_NAME = 64
 
 
@@ -87,5 +88,5 @@ def _of_stations(status: Values) -> list[dict[str, Any]]:
 def _valid_for_s(health: Values) -> float | None:
     # Devices of the first release give only their period.
     every_s = as_number(health.get("every_s"))
-    usual_s = _VALID_FOR_PERIODS * max(every_s, 1) if every_s else None
+    usual_s = VALID_FOR_PERIODS * max(every_s, 1) if every_s else None
     return as_number(health.get("valid_for_s")) or usual_s

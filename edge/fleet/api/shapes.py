@@ -62,7 +62,7 @@ class Station(BaseModel):
     model: str | None
     status: Literal["ok", "uncertain", "invalid", "stale"] | None
     reason: str | None
-    time: str = Field(description="Of the newest reading; its arrival if the clock was unsynced")
+    time: str = Field(description="Of the newest reading; an estimate if the clock was unsynced")
     valid_for_s: float
     values: dict[str, Any] | None = Field(description="Null unless `status` is `ok`")
     alarms: list[str]

@@ -18,11 +18,11 @@ from edge.fleet.api.health import (
     Condition,
     bit_of,
     concerns,
-    is_offline,
     named,
 )
 from edge.fleet.api.parameters import OfUnits
 from edge.fleet.api.times import iso
+from edge.fleet.presence import is_offline
 from edge.fleet.tables import devices, gaps
 from edge.fleet.unit import Unit
 from edge.formats.records import Values

@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 
 from edge.errors import InputError, PerchError
 from edge.fleet.unit import Unit
+from edge.formats.commands import MAX_COMMAND_BYTES
 from edge.formats.records import Values, to_json
 from edge.formats.topics import Topics
 from edge.mqtt.connection import Ack, Connection, Message
 from edge.mqtt.link import Link
 from edge.mqtt.settings import MqttSettings
 
-_MAX_COMMAND_BYTES = 64_000
 _TICK_S = 0.1
 
 
@@ -53,8 +53,8 @@ class Courier:
         """Start an `ask`. A command with no `id` is given one."""
         command = {"id": secrets.token_hex(6), **command}
         errand = _Errand(Unit(*device), to_json(command), time.monotonic() + timeout)
-        if len(errand.text) > _MAX_COMMAND_BYTES:
-            raise InputError(f"a command is at most {_MAX_COMMAND_BYTES} bytes")
+        if len(errand.text) > MAX_COMMAND_BYTES:
+            raise InputError(f"a command is at most {MAX_COMMAND_BYTES} bytes")
         key = (Topics(*device).replies, str(command["id"]))
         with self._lock:
             if self._closed.is_set():

@@ -142,12 +142,6 @@ def sender(topic: str) -> Unit | None:
     return Unit(*names.groups()) if names else None
 
 
-def number(values: Values, name: str) -> float | None:
-    """A value that is safe to sum and to draw."""
-    value: Any = values.get(name)
-    return float(value) if type(value) in (int, float) and abs(value) < 1e15 else None
-
-
 def _read(message: Message, shape: TypeAdapter[Any]) -> tuple[str, str, dict[str, Any]]:
     topic, payload, _ = message
     if not (names := _TOPIC.match(topic)):

@@ -1,16 +1,30 @@
 """Keeps each station's newest reading, in whatever order readings come."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 from sqlalchemy import Connection, select
 
 from edge.fleet.collector import bulk
-from edge.fleet.collector.messages import Record, number
+from edge.fleet.collector.messages import Record
+from edge.fleet.loose import as_number
 from edge.fleet.tables import devices, stations
 
-_MAIN_VALUE = {"fill": "level_pct", "size": "d50_mm", "defect": "defect_rate_pct"}
+
+class Headline(NamedTuple):
+    name: str
+    title: str
+    unit: str
+
+
+# By task, the value that is kept in a column of its own.
+HEADLINES = {
+    "fill": Headline("level_pct", "Level", "%"),
+    "size": Headline("d50_mm", "d50", "mm"),
+    "defect": Headline("defect_rate_pct", "Defect rate", "%"),
+}
+
 _READINGS_IN_SHARE = 50
 # A clock that is further ahead than this is wrong, whatever the device says.
 _AHEAD_S = 300
@@ -23,14 +37,38 @@ def update_stations(connection: Connection, new: Sequence[Record], now: float) -
     rows = bulk.rows_with(connection, select(stations), stations.c.device, names)
     columns = stations.c.keys()
     known = {row[:3]: dict(zip(columns, row, strict=True)) for row in rows}
+    boots = _boots(connection, [r.device for r in readings if not _is_trusted(r, now)])
     changed = {}
     for reading in readings:
-        key = reading.device, reading.site, reading.station
-        trusted = reading.clock != "unsynced" and reading.time < now + _AHEAD_S
+        key, trusted = (reading.device, reading.site, reading.station), _is_trusted(reading, now)
         row = known.get(key)
         if row is None or _is_newer(connection, reading, trusted, row):
-            changed[key] = known[key] = _row(reading, trusted, row or _FIRST, now)
+            time = reading.time if trusted else _made_at(reading, boots, now)
+            changed[key] = known[key] = _row(reading, trusted, row or _FIRST, time)
     bulk.put(connection, stations, changed.values())
+
+
+def _is_trusted(reading: Record, now: float) -> bool:
+    return reading.clock != "unsynced" and reading.time < now + _AHEAD_S
+
+
+def _boots(connection: Connection, names: Sequence[str]) -> dict[tuple[str, str, str], float]:
+    """By site, device and boot: the latest time at which it can have begun, from its status."""
+    query = select(*devices.c["site", "device", "status", "status_at"])
+    query = query.where(devices.c.status.is_not(None))
+    return {
+        (row.site, row.device, str(status["boot"])): row.status_at - uptime_s
+        for row in bulk.rows_with(connection, query, devices.c.device, names)
+        if (status := orjson.loads(row.status)).get("boot")
+        and (uptime_s := as_number(status.get("uptime_s"))) is not None
+    }
+
+
+def _made_at(reading: Record, boots: dict[tuple[str, str, str], float], now: float) -> float:
+    """Of a reading with a wrong clock. One that has lain in a queue must not pass for a new one."""
+    began = boots.get((reading.site, reading.device, reading.data.get("boot") or ""))
+    uptime_s = reading.data.get("uptime_s")
+    return now if began is None or uptime_s is None else min(now, began + uptime_s)
 
 
 def _is_newer(connection: Connection, reading: Record, trusted: bool, row: dict[str, Any]) -> bool:
@@ -47,8 +85,8 @@ def _is_newer(connection: Connection, reading: Record, trusted: bool, row: dict[
     return running != theirs and (ours[0] != theirs[0] or reading.data["seq"] >= row["seq"])
 
 
-def _row(reading: Record, trusted: bool, before: dict[str, Any], now: float) -> dict[str, Any]:
-    data, time = reading.data, reading.time if trusted else now
+def _row(reading: Record, trusted: bool, before: dict[str, Any], time: float) -> dict[str, Any]:
+    data = reading.data
     status, share = data.get("status"), before["uncertain_share"]
     if data.get("model") != before["model"]:
         share = 0.0
@@ -56,8 +94,9 @@ def _row(reading: Record, trusted: bool, before: dict[str, Any], now: float) -> 
         share = round(share + ((status == "uncertain") - share) / _READINGS_IN_SHARE, 6)
     if status == "ok":
         values = data.get("values") or {}
-        value = number(values, _MAIN_VALUE.get(data.get("task") or "", ""))
-        hours = number(values, "time_to_full_h")
+        headline = HEADLINES.get(data.get("task") or "")
+        value = as_number(values.get(headline.name)) if headline else None
+        hours = as_number(values.get("time_to_full_h"))
         full_at = time + hours * 3600 if hours is not None and 0 <= hours < 1e5 else None
         before = {"ok_time": time, "value": value, "full_at": full_at}
     return {

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from edge.fleet.api.loose import as_number
 from edge.fleet.dashboard.past import Entry, Past
+from edge.fleet.loose import as_number
 
 _EVENTS = ("emptied", "overfilled", "overfilled_cleared")
 _MOST_EVENTS = 1000

@@ -4,13 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, FromClause, Row, func, literal_column, select, text
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    Row,
+    func,
+    literal_column,
+    select,
+    text,
+)
 
 from edge.fleet.api.contexts import has_context, pairs_of, span_key, spans
 from edge.fleet.api.health import Condition, same_unit
-from edge.fleet.api.loose import as_mapping
 from edge.fleet.dashboard.rendering import parsed
 from edge.fleet.database import is_sqlite
+from edge.fleet.loose import as_mapping
 from edge.fleet.tables import records
 from edge.fleet.unit import Unit
 from edge.formats.records import Values
@@ -92,6 +101,13 @@ class Past:
             )
         return sorted(found, key=lambda entry: entry.time)
 
+    def alarming(self, limit: int) -> list[Entry]:
+        """The readings that raised the newest events. Samples could miss them."""
+        among = records.c.id.in_([event.row.id for event in self.events(limit)])
+        ids = set(self.connection.scalars(select(_of_its_reading("id")).where(among))) - {None}
+        found = self._read(select(*records.c[_COLUMNS]).where(records.c.id.in_(ids)))
+        return [entry for entry in found if entry.time >= self.since]
+
     def readings(self, limit: int) -> list[Entry]:
         """The newest first, as are the events."""
         return self._newest(records, limit, records.c.event.is_(None))
@@ -112,11 +128,7 @@ class Past:
 
     def raised_under(self, events: Sequence[Entry], pairs: Sequence[str]) -> set[int]:
         """The ids of those events whose reading, the last one up to them, has this context."""
-        reading = records.alias()
-        own = (same_unit(reading, records), reading.c.station == records.c.station)
-        last = select(reading.c.body).where(*own, reading.c.event.is_(None))
-        last = last.where(reading.c.time <= records.c.time).order_by(reading.c.time.desc()).limit(1)
-        held = has_context(self.connection, last.scalar_subquery(), pairs, "context")
+        held = has_context(self.connection, _of_its_reading("body"), pairs, "context")
         among = records.c.id.in_([event.row.id for event in events])
         return set(self.connection.scalars(select(records.c.id).where(among, *held)))
 
@@ -139,3 +151,12 @@ class Past:
     def _station(self, unit: Unit, table: FromClause) -> list[Condition]:
         names = {**unit._asdict(), "station": self.station}
         return [table.c[column] == name for column, name in names.items()]
+
+
+def _of_its_reading(column: str) -> ColumnElement[Any]:
+    """Of the last reading up to an event in `records`."""
+    reading = records.alias()
+    own = (same_unit(reading, records), reading.c.station == records.c.station)
+    last = select(reading.c[column]).where(*own, reading.c.event.is_(None))
+    last = last.where(reading.c.time <= records.c.time).order_by(reading.c.time.desc()).limit(1)
+    return last.scalar_subquery()

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Row
 
-from edge.fleet.api.loose import as_mapping
 from edge.fleet.context import Fleet
 from edge.fleet.dashboard.rendering import parsed
+from edge.fleet.loose import as_mapping
 
 
 class Powers(NamedTuple):

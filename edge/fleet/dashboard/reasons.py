@@ -7,8 +7,8 @@ from sqlalchemy import Connection, Row
 
 from edge.fleet.api import stations, units
 from edge.fleet.api.health import named
-from edge.fleet.api.loose import as_mapping, as_number, as_text
 from edge.fleet.dashboard.rendering import brief, parsed
+from edge.fleet.loose import as_mapping, as_number, as_text
 from edge.fleet.unit import Unit
 from edge.formats.records import Values
 from edge.formats.words import byte_size, duration

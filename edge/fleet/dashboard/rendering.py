@@ -7,11 +7,11 @@ import orjson
 from jinja2 import pass_context
 from jinja2.runtime import Context
 
-from edge.fleet.api.descriptions import HEADLINES
 from edge.fleet.api.health import CONCERNS
-from edge.fleet.api.loose import as_mapping, as_number
 from edge.fleet.api.stations import alarms_of
 from edge.fleet.api.times import iso
+from edge.fleet.collector.newest import HEADLINES
+from edge.fleet.loose import as_mapping, as_number
 from edge.formats.records import Values
 from edge.formats.words import number
 from edge.web.pages import Pages

@@ -7,8 +7,8 @@ from statistics import fmean
 
 from markupsafe import Markup
 
-from edge.fleet.api.loose import as_mapping, as_number, as_text
 from edge.fleet.dashboard.past import Entry
+from edge.fleet.loose import as_mapping, as_number, as_text
 from edge.web.charts import Points, line_chart
 
 # By task: the title, the unit, the least top of the axis, and each line's name and value.
@@ -28,6 +28,8 @@ class Trends:
 
     task: str | None
     samples: Sequence[Entry]
+    # Drawn too, but no part of a mean or a share.
+    alarming: Sequence[Entry]
     context: Sequence[str]
     pause_s: float
 
@@ -66,7 +68,8 @@ class Trends:
 
     def _line(self, name: str) -> Points:
         points: list[tuple[float, float | None]] = []
-        for entry in self.samples:
+        drawn = {entry.row.id: entry for entry in (*self.samples, *self.alarming)}
+        for entry in sorted(drawn.values(), key=lambda entry: entry.time):
             if points and entry.time - points[-1][0] > self.pause_s:
                 points.append((entry.time, None))
             value = as_number(entry.values.get(name)) if self._counts(entry) else None

@@ -9,7 +9,6 @@ from edge import clock
 from edge.config.section import Name
 from edge.fleet.api import units
 from edge.fleet.api.health import accepted_losses, retirements
-from edge.fleet.api.loose import as_list, as_mapping
 from edge.fleet.backups.succession import lineage, successor
 from edge.fleet.collector.bulk import put
 from edge.fleet.context import Fleet
@@ -18,6 +17,7 @@ from edge.fleet.dashboard.powers import powers_over
 from edge.fleet.dashboard.reasons import explain
 from edge.fleet.dashboard.rendering import pages
 from edge.fleet.dashboard.station_page import DAY_S, end_of, past_of, trends_of
+from edge.fleet.loose import as_list, as_mapping
 from edge.fleet.orders import order
 from edge.fleet.unit import Unit
 from edge.formats.records import DEVICE_STATION

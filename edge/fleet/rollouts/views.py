@@ -6,10 +6,12 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, case, exists, func, select
 
+from edge import clock
 from edge.fleet.api.times import iso
 from edge.fleet.backups.succession import is_replaced
 from edge.fleet.backups.tables import backups
 from edge.fleet.context import Fleet
+from edge.fleet.presence import is_online
 from edge.fleet.rollouts.ledger import find_rollout
 from edge.fleet.rollouts.library import Content
 from edge.fleet.rollouts.planning import may_be_in_use
@@ -153,7 +155,8 @@ def _rollouts(connection: Connection, rows: Sequence[Any]) -> list[Item]:
 
 def _targets() -> Select[Any]:
     its_unit = (devices.c.device == targets.c.device) & (devices.c.site == targets.c.site)
-    return select(targets, devices.c.online).outerjoin_from(targets, devices, its_unit)
+    online = is_online(clock.now().unix_s)
+    return select(targets, online).outerjoin_from(targets, devices, its_unit)
 
 
 def _target(row: Any) -> Item:

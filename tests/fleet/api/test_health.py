@@ -95,6 +95,14 @@ def test_only_a_current_ok_reading_gives_values(fleet, http):
     assert http.get("/bins").text.count('class="current"') == 2
 
 
+def test_a_reading_with_a_wrong_clock_is_aged_by_its_uptime(fleet, http):
+    press = Sender(fleet)
+    press.send(boot="9be2", uptime_s=9000, stations={"left-bin": {}})
+    for seq, uptime_s, expected in ((1, 1000, "stale"), (2, 8990, "ok")):
+        feed(fleet, [record(seq, at=uptime_s, clock="unsynced", uptime_s=uptime_s)])
+        assert every_item(http, "/api/stations")[0]["status"] == expected
+
+
 def test_a_reading_from_before_new_settings_or_a_restart_is_stale(fleet, http):
     press = Sender(fleet)
 

@@ -85,6 +85,12 @@ def test_a_long_history_is_sampled_and_lives_on_in_a_spare(fleet, http):
     assert "has taken this unit's place" in http.get("/units/plant-a/old").text
 
 
+def test_a_short_peak_that_raised_an_alarm_is_drawn(fleet, http):
+    press = Sender(fleet).level(10, 20 * HOUR).level(97, 2).alarm("full", ago=2).level(10, 1)
+    press.level(10).send(stations={"left-bin": {"valid_for_s": 1e5}})
+    assert strokes(http.get(BIN).text) == [3]
+
+
 def test_level_at_emptying_and_time_overfilled(fleet, http):
     press, over = Sender(fleet), {"alarms": ["overfilled"]}
 

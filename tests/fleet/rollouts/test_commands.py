@@ -1,6 +1,7 @@
 import json
 import zipfile
 
+from edge.fleet.tables import devices
 from edge.formats.model_zip import zipped
 from tests.rigs.fleet import feed, status
 
@@ -22,6 +23,15 @@ def test_flags_narrow_and_names_within_a_flag_widen(stage):
     assert selected(stage, "--device=b, south/a", "--device=c") == ["north/b", "south/a", "south/c"]
     assert selected(stage, "--station=bin", "--site=south") == ["south/c"]
     assert "write it as SITE/a" in stage.perch("status", "--device=a").stderr
+
+
+def test_a_unit_that_fell_silent_with_no_last_will_is_not_online(stage):
+    stage.puppets.add(stage.fleet, ["a", "b"])
+    with stage.fleet.engine.begin() as connection:
+        connection.execute(devices.update().filter_by(device="b").values(seen_at=1))
+
+    lines = stage.perch("status", "--all", "--json").stdout.splitlines()
+    assert [json.loads(line)["online"] for line in lines] == [True, False]
 
 
 def test_wrong_input_gets_one_line_and_starts_nothing(stage, tmp_path):

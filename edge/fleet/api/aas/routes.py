@@ -15,12 +15,12 @@ from edge.fleet.api.aas.elements import Element
 from edge.fleet.api.aas.series import Timed, concepts, time_series
 from edge.fleet.api.aas.shell import SUBMODELS, Asset, nameplate, shell
 from edge.fleet.api.descriptions import described, specs_of
-from edge.fleet.api.loose import as_text
 from edge.fleet.api.notes import station_notes
 from edge.fleet.api.parameters import OfUnits, Paging, cursor_at, from_base64
 from edge.fleet.api.shapes import Json
 from edge.fleet.backups.succession import lineage
 from edge.fleet.context import Fleet
+from edge.fleet.loose import as_text
 from edge.fleet.tables import devices, records
 from edge.fleet.unit import Unit
 

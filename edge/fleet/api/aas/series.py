@@ -19,8 +19,8 @@ from edge.fleet.api.aas.elements import (
 )
 from edge.fleet.api.aas.shell import Asset
 from edge.fleet.api.descriptions import Spec
-from edge.fleet.api.loose import as_mapping, as_number
 from edge.fleet.api.times import iso
+from edge.fleet.loose import as_mapping, as_number
 from edge.formats.records import Values
 
 # With its Unix time.

@@ -3,7 +3,7 @@
 from typing import Any
 
 # Beyond this, sums overflow and a date cannot be written.
-_LARGEST = 1e100
+_LARGEST = 1e15
 
 
 def as_mapping(given: Any) -> dict[str, Any]:
