@@ -1,6 +1,7 @@
 """Kills the daemon, the broker and the fleet service at random moments, and counts the records.
 
 The broker keeps nothing over a kill, so the fleet must find its gaps and ask for them.
+For a shorter run, give the number of the daemon's kills.
 """
 
 import multiprocessing
@@ -21,13 +22,10 @@ from tests.rigs.broker import wait_until
 from tests.rigs.trial import HEADING, PATIENCE_S, Count, Trial
 
 STATIONS = dict.fromkeys(("left", "right"), "task: fill, every: 20ms")
-VICTIMS = {"daemon": 1000, "broker": 50, "fleet": 10}
 # Imports are most of a start, and touch no data. So most daemons are forked with theirs done.
 FRESH_EVERY = 20
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
-    ["tests.rigs.trial", "edge.cli", "edge.appliance", "edge.tasks.fill", "edge.cameras.folder"]
-)
+_FORKS.set_forkserver_preload(["tests.rigs.trial", "tests.rigs.warm"])
 
 
 class Outcome(NamedTuple):
@@ -112,11 +110,13 @@ def kill_at_random(trial: Trial, victims: list[str], chance: random.Random) -> O
 
 def main() -> None:
     chance = random.Random()
-    victims = chance.sample(list(VICTIMS), sum(VICTIMS.values()), counts=VICTIMS.values())
+    kills = int(sys.argv[1]) if sys.argv[1:] else 1000
+    victims = ["daemon"] * kills + ["broker"] * (kills // 25) + ["fleet"] * (kills // 200)
+    chance.shuffle(victims)
     with tempfile.TemporaryDirectory() as name, Trial(Path(name)) as trial:
         outcome = kill_at_random(trial, victims, chance)
         counters = dict(trial.at_fleet("SELECT name, total FROM counters"))
-    print(HEADING, outcome.count.row(f"Kills: {VICTIMS}"), outcome, counters, sep="\n")
+    print(HEADING, outcome.count.row(f"Kills: {Counter(victims)}"), outcome, counters, sep="\n")
     sys.exit(not outcome.count.is_whole or any(outcome[2:]))
 
 
