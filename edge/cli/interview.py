@@ -43,10 +43,10 @@ def interview(unit: Unit) -> tuple[dict[str, Any], str | None]:
     wants_own = not unit.has_password and click.confirm(
         "Type the console's password yourself? If not, one is made", err=True
     )
-    return answers, typed_password() if wants_own else None
+    return answers, _typed_password() if wants_own else None
 
 
-def typed_password() -> str:
+def _typed_password() -> str:
     return _ask("Console password", hash_password, hide_input=True, confirmation_prompt=True)
 
 

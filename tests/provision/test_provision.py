@@ -223,7 +223,7 @@ def test_password_is_made_or_typed(config):
     first, flags = run(config, *NAMED)["password"], ["--config", str(config)]
     second = CliRunner().invoke(password.command, flags).stdout.strip()
     assert (opens_console(config, first), opens_console(config, second)) == (False, True)
-    CliRunner().invoke(password.command, [*flags, "--type"], "typed by hand\n" * 2)
+    CliRunner().invoke(password.command, [*flags, "--type"], "typed by hand\n")
     assert opens_console(config, "typed by hand")
 
 

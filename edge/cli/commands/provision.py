@@ -19,7 +19,12 @@ if TYPE_CHECKING:
 @click.option("--carry", type=PATH, metavar="DIR", help="Enrol by files, through this folder.")
 @click.option("--broker", metavar="URL", help="A broker that is not a Perch fleet's.")
 @click.option("--listen", metavar="HOST:PORT", help="The console's.  [default: 0.0.0.0:8443]")
-@click.option("--data-dir", type=PATH, metavar="DIR", help="[default: /var/lib/perch]")
+@click.option(
+    "--data-dir",
+    type=PATH,
+    metavar="DIR",
+    help="For records, photos and keys.  [default: /var/lib/perch]",
+)
 @options.as_json
 def command(config: Path, batch: Path | None, as_json: bool, **flags: Any) -> None:
     """Name this unit, open its console, and join it to a fleet. It is safe to run again.
