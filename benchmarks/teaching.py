@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.fill_common import public_sets, split
+from benchmarks.fill_common import public_sets, taken
 from benchmarks.fill_labels import at_random, error
 from edge.inference.backbones.catalogue import DEFAULT
 from edge.optics.frame import MAIN, Frame
@@ -27,15 +27,21 @@ def page_order(pool: Sequence[Sample]) -> list[Sample]:
         return [pool[stamp_of(each.name)] for each in Album(Path(scratch)).waiting()]
 
 
+def errors(pool: Sequence[Sample], test: Sequence[Sample]) -> list[tuple[float, float]]:
+    best = page_order(pool)
+    return [
+        (error(best[:count], test, DEFAULT, None), at_random(pool, count, test, DEFAULT))
+        for count in COUNTS
+    ]
+
+
 def gains() -> None:
     for title, samples in public_sets().items():
         if len(samples) > 50:
-            pool, test = split(samples, 3)
-            best = page_order(pool)
-            print(f"{title}: mean error in points on {len(test)} photos")
-            for count in COUNTS:
-                ours = error(best[:count], test, DEFAULT, None)
-                drawn = at_random(pool, count, test, DEFAULT)
+            thirds = (np.arange(len(samples)) // 3 % 3 == third for third in range(3))
+            means = np.mean([errors(taken(samples, ~t), taken(samples, t)) for t in thirds], axis=0)
+            print(f"{title}: mean error in points on {len(samples)} photos")
+            for count, (ours, drawn) in zip(COUNTS, means, strict=True):
                 print(f"{count:5} labels: {ours:5.1f} in the page's order, {drawn:5.1f} at random")
 
 

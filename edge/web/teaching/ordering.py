@@ -12,6 +12,7 @@ Looks = Sequence[float]
 
 # The cost grows with their number, and the newest say the most about what is still missing.
 _MOST_KNOWN = 200
+_TONES_WEIGHT = 3
 
 
 def best_first(waiting: Sequence[PhotoSet], known: Sequence[PhotoSet]) -> list[PhotoSet]:
@@ -43,7 +44,10 @@ def worth_sending(pool: Sequence[PhotoSet], held: Container[str], count: int) ->
 class Cover:
     def __init__(self, pool: Sequence[Looks]) -> None:
         self._pool = pool
-        self._distances = [[_apart(one, other) for other in pool] for one in pool]
+        half = [[_apart(one, other) for other in pool[: row + 1]] for row, one in enumerate(pool)]
+        self._distances = [
+            [*own, *(later[row] for later in half[row + 1 :])] for row, own in enumerate(half)
+        ]
 
     def nearest(self, known: Sequence[Looks]) -> list[float]:
         """How far each of the pool is from a known photo."""
@@ -70,11 +74,17 @@ def _apart(one: Looks, other: Looks) -> float:
     return math.dist(one, other) if len(one) == len(other) else math.sqrt(2 * len(one))
 
 
+def _with_tones(pixels: Looks) -> Looks:
+    """Each colour's values in order, which stay when a bin turns and change when it fills."""
+    tones = (tone for colour in range(3) for tone in sorted(pixels[colour::3]))
+    return *pixels, *(_TONES_WEIGHT * tone for tone in tones)
+
+
 def _readable(sets: Sequence[PhotoSet]) -> tuple[list[PhotoSet], list[Looks]]:
     kept: list[PhotoSet] = []
     looks: list[Looks] = []
     for each in sets:
         with suppress(OSError, ValueError):
-            looks.append(each.looks())
+            looks.append(_with_tones(each.looks()))
             kept.append(each)
     return kept, looks
