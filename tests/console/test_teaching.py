@@ -7,13 +7,18 @@ from contextlib import contextmanager
 
 import cv2
 import httpx
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from edge.appliance import start_appliance
 from edge.config.address import Address
 from edge.console.teaching import router
+from edge.demo.cell import sample_of
+from edge.optics.frame import first_frame
+from edge.simulation import parts
 from edge.simulation.hall import REGIONS, Hall
+from edge.simulation.parts_shapes import PARTS, STRANGERS
 from edge.training.dataset import read_dataset
 from edge.web.server import WebServer
 from edge.web.site import Site, make_site
@@ -142,6 +147,28 @@ def test_sieve_results_calibrate_a_belt(tmp_path):
         page.get_by_role("button", name="Go back to the previous model").click()
         expect(page.locator("#standing")).to_contain_text("No model is in use")
         assert host.look_at(pebbles(1, 15))["model"] is None
+
+
+def test_a_sort_station_learns_its_parts_and_refuses_a_stranger(tmp_path):
+    random, (one, other, *_), (stranger, *_) = np.random.default_rng(1), PARTS, STRANGERS
+
+    def photo(*shapes):
+        things = [parts.on_table(shape, random) for shape in shapes]
+        return first_frame(sample_of(parts.TABLE_VIEWS[:1], things).read_frames()).pixels
+
+    with device(tmp_path, "task: sort", photo()[..., ::-1]) as host, client(host) as http:
+        for second, shapes in enumerate([[], *[[one], [other]] * 10]):
+            name = keep(host.own, photo(*shapes), second)
+            label = shapes[0] if shapes else "no_part"
+            http.post(f"photos/{name}/label", json={"label": label}).raise_for_status()
+        with teaching(host) as page:
+            train_and_switch(page)
+            expect(page.locator("#score")).to_contain_text("of the photos correctly")
+            page.route("**/model", lambda route: route.abort())
+            expect(page.locator("#unreachable")).to_be_visible(timeout=LONG_MS)
+        shown_parts = [one], [other], [stranger], []
+        readings = [host.look_at(photo(*shapes)[..., ::-1]) for shapes in shown_parts]
+    assert [each["values"]["label"] for each in readings] == [one, other, "unknown", "no_part"]
 
 
 def test_classes_get_keys_and_a_failure_leads_to_its_photo(tmp_path):

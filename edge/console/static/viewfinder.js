@@ -1,9 +1,10 @@
 // Keeps each [data-frame] canvas showing its camera. Sends "frame" with the size and the aid.
+import { PATIENCE_MS } from "/static/perch.js";
 
 const LEAST_PAUSE_MS = 300;
 
 async function fetchInto(canvas) {
-  const response = await fetch(canvas.dataset.frame);
+  const response = await fetch(canvas.dataset.frame, { signal: AbortSignal.timeout(PATIENCE_MS) });
   if (response.status === 401) location.reload();
   if (!response.ok) throw new Error((await response.json()).error);
   const picture = await createImageBitmap(await response.blob());
@@ -27,7 +28,7 @@ async function follow(canvas) {
         finder.classList.add("has-picture");
         canvas.dispatchEvent(new CustomEvent("frame", { detail, bubbles: true }));
       } catch (error) {
-        const lost = error instanceof TypeError;
+        const lost = error instanceof TypeError || error instanceof DOMException;
         problem.textContent = lost ? "No answer from the device. Trying again." : error.message;
         problem.hidden = false;
         pause = 2000;

@@ -4,6 +4,21 @@
 //   <div id="x" data-refresh="5">  is fetched again every five seconds
 //   <time datetime="...">          shows in the reader's own zone
 
+// A link that has died gives no error for minutes, and old values would pass for new ones.
+export const PATIENCE_MS = 15000;
+
+/** The page at `path`, or else nothing, and a banner that says so. */
+export async function fetchPage(path) {
+  let text = null;
+  try {
+    const response = await fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    if (response.status === 401) location.reload();
+    if (response.ok) text = await response.text();
+  } catch {}
+  document.getElementById("unreachable").hidden = text !== null;
+  return text;
+}
+
 /** Sends JSON or a form. Throws an Error that holds the server's message. */
 export async function post(path, body) {
   const isForm = body instanceof URLSearchParams;
@@ -40,21 +55,18 @@ function showLocalTimes(place) {
 }
 
 async function refresh(seconds) {
-  if (!document.hidden) {
-    const response = await fetch(location.href).catch(() => null);
-    if (response?.status === 401) location.reload();
-    document.getElementById("unreachable").hidden = Boolean(response?.ok);
-    if (response?.ok) {
-      const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      showLocalTimes(page);
-      for (const old of document.querySelectorAll("[data-refresh], #warnings")) {
-        const fresh = page.getElementById(old.id);
-        if (!fresh || fresh.isEqualNode(old)) continue;
-        // Its pictures load first, or each swap would blink.
-        document.adoptNode(fresh);
-        await Promise.allSettled([...fresh.querySelectorAll("img:not([loading])")].map((image) => image.decode()));
-        old.replaceWith(fresh);
-      }
+  const text = !document.hidden && (await fetchPage(location.href));
+  if (text) {
+    const page = new DOMParser().parseFromString(text, "text/html");
+    showLocalTimes(page);
+    for (const old of document.querySelectorAll("[data-refresh], #warnings")) {
+      const fresh = page.getElementById(old.id);
+      if (!fresh || fresh.isEqualNode(old)) continue;
+      // Its pictures load first, or each swap would blink. A slow one holds no reading back.
+      document.adoptNode(fresh);
+      const pictures = [...fresh.querySelectorAll("img:not([loading])")].map((image) => image.decode());
+      await Promise.race([Promise.allSettled(pictures), new Promise((resume) => setTimeout(resume, 1000 * seconds))]);
+      old.replaceWith(fresh);
     }
   }
   setTimeout(refresh, 1000 * seconds, seconds);

@@ -1,5 +1,5 @@
 // The model's card, which the server renders anew every second or two.
-import { post, showProblem } from "/static/perch.js";
+import { fetchPage, post, showProblem } from "/static/perch.js";
 
 /** `queue` can `reopen` a photo by name, `reload` its photos, and say whether it `runsLow`. */
 export function watchModel(base, queue) {
@@ -11,10 +11,7 @@ export function watchModel(base, queue) {
 
   async function refresh() {
     const mine = ++asked;
-    const response = await fetch(`${base}/model`).catch(() => null);
-    if (response?.status === 401) location.reload();
-    document.getElementById("unreachable").hidden = Boolean(response);
-    const html = response?.ok ? await response.text() : last;
+    const html = (await fetchPage(`${base}/model`)) ?? last;
     if (html === last || mine !== asked) return;
     const [before, wasOpen] = [unlabelled(), panel.querySelector("details")?.open];
     panel.innerHTML = last = html;
