@@ -41,6 +41,8 @@ class Technician:
 
     def sees(self, text, picture):
         expect(self.page.locator("main")).to_contain_text(text, timeout=LONG_MS)
+        # A refresh can bring the text to the old page, whose form is about to load the next.
+        expect(self.page.locator("form[inert]")).to_have_count(0, timeout=LONG_MS)
         assert fits_its_width(self.page), picture
         if folder := os.environ.get("PERCH_SCREENSHOTS"):
             name = f"{'phone' if self._has_finger else 'desk'}-{picture}.png"
