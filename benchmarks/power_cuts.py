@@ -99,8 +99,10 @@ class Unit:
         self.cuts[during] += 1
         print(f"cut {self.cuts.total()}: {during}", file=sys.stderr, flush=True)
 
-    def configure(self, text):
+    def restart_with(self, text):
+        self.stop()
         self.machine.run(f"cat > /software/mnt/device.yaml <<'END'\n{SETTINGS}{text}END\nsync")
+        self.start()
 
     def first_reading(self):
         """The first that this daemon has made and sent."""
@@ -116,6 +118,8 @@ class Unit:
         ledger = self.machine.folder / "data/updates/ledger.json"
         ledger.parent.mkdir(parents=True, exist_ok=True)
         ledger.write_text(self.machine.run('echo "$(</software/mnt/data/updates/ledger.json)"'))
+        update = json.loads(ledger.read_text())["updates"]["bin"]
+        expect(update["state"] in STEPS, f"the update goes on: {update['error']}")
         return has_reached(step, self.machine.folder)
 
 
@@ -151,6 +155,7 @@ def cut_migrations(unit, chance):
 
 
 def cut_measuring(unit, chance):
+    unit.restart_with(QUICK)
     for number in range(MEASURING):
         if is_starting := number % 4 == 3:
             time.sleep(chance.uniform(0, 1))
@@ -163,10 +168,7 @@ def cut_measuring(unit, chance):
 
 
 def cut_updates(unit, publisher, stock, ask):
-    unit.first_reading()
-    unit.stop()
-    unit.configure(BIN + publisher.section)
-    unit.start()
+    unit.restart_with(BIN + publisher.section)
     met, model = Counter(), "old"
     for new in islice(("better", "old") * UPDATES, UPDATES):
         bundle = publisher.model(stock / f"{new}.perch")
@@ -191,8 +193,7 @@ def cut_updates(unit, publisher, stock, ask):
 
 def count(unit, subscriber, old):
     folder = unit.machine.folder
-    newest = records_in(subscriber.messages)[-1]["seq"]
-    wait_until(lambda: records_in(subscriber.messages)[-1]["seq"] > newest, PATIENCE_S, every_s=1)
+    unit.first_reading()
     unit.stop()
     unit.machine.run("umount /software/mnt")
     run("/sbin/e2fsck", "-fn", "data.ext4", cwd=folder)
@@ -245,8 +246,8 @@ def main():
             with Machine(folder, *DEVICES) as machine:
                 unit = Unit(machine, subscriber)
                 cut_migrations(unit, chance)
-                cut_measuring(unit, chance)
                 cut_updates(unit, Publisher(folder), folder / "stock", over_broker(subscriber))
+                cut_measuring(unit, chance)
                 total = count(unit, subscriber, old)
     cuts = unit.cuts.total()
     print(HEADING, total.row(f"{cuts} power cuts: {dict(unit.cuts)}"), sep="\n")
