@@ -1,5 +1,6 @@
 """The files of updates: parts on their way in, and the models that are made of them."""
 
+import os
 import shutil
 import zipfile
 from collections.abc import Iterable, Mapping
@@ -54,9 +55,13 @@ class Shelf:
             path.unlink(missing_ok=True)
             raise RefusedError("oversized", f"{part.name} is longer than the signed length")
         self._parts.mkdir(exist_ok=True)
-        # No fsync: whatever a power cut leaves here must still match the hash.
+        # What a power cut leaves of an unfinished part must still match the hash. A finished one is
+        # synced, because the ledger will say that it has come, and nobody will send it again.
         with path.open("ab") as file:
             file.write(data)
+            if held + len(data) == part.length:
+                file.flush()
+                os.fsync(file.fileno())
         if held + len(data) == part.length:
             self._read_part(part.sha256)
         return held + len(data)
