@@ -6,13 +6,14 @@ import re
 import sqlite3
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from edge.clock import Moment
 from edge.files import write_atomically
 from edge.formats.records import time_fields
 from edge.store.database import scalar, transaction
 
+_DRAFTS = "drafts"
 _DROPS_A_PASS = 1000
 _OWN_NAME = re.compile(r"\d{8}T\d{9}Z-[0-9a-f]{8}\.jpg")
 
@@ -36,7 +37,7 @@ class Photos:
 
     def __init__(self, data_dir: Path, database: sqlite3.Connection) -> None:
         self._data_dir = data_dir
-        self._drafts = data_dir / "drafts"
+        self._drafts = data_dir / _DRAFTS
         self._database = database
         self._failing = False
         self.size = self._listed_bytes()
@@ -53,7 +54,7 @@ class Photos:
         stamp = re.sub("[-:.]", "", time_fields(moment)["time"])
         path = f"photos/{station}/{stamp}-{os.urandom(4).hex()}.jpg"
         try:
-            (self._data_dir / path).parent.mkdir(parents=True, exist_ok=True)
+            self._file(path).parent.mkdir(parents=True, exist_ok=True)
             self._drafts.mkdir(exist_ok=True)
             write_atomically(self._draft_file(path), jpeg)
         except OSError as error:
@@ -117,7 +118,7 @@ class Photos:
             return
         # The files go first: on a full disk, that makes room for the transaction.
         for _, path, _ in rows:
-            _delete(self._data_dir / path)
+            _delete(self._file(path))
         with transaction(self._database):
             query = "DELETE FROM photos WHERE rowid = ?"
             self._database.executemany(query, (row[:1] for row in rows))
@@ -126,12 +127,17 @@ class Photos:
     def _listed_bytes(self) -> int:
         return scalar(self._database, "SELECT coalesce(sum(bytes), 0) FROM photos")
 
+    def _file(self, path: str) -> Path:
+        folder, _, name = path.rpartition("/")
+        # pathlib interns each name that it parses, and Python 3.12 never frees those.
+        return (self._data_dir / folder / "photo").with_name(name)
+
     def _draft_file(self, path: str) -> Path:
-        return self._drafts / PurePosixPath(path).name
+        return self._file(f"{_DRAFTS}/{path.rpartition('/')[2]}")
 
     def _move_into_place(self, path: str) -> None:
         try:
-            self._draft_file(path).replace(self._data_dir / path)
+            self._draft_file(path).replace(self._file(path))
         except OSError as error:
             log.warning("A photo could not be kept: %s", error)
             _delete(self._draft_file(path))
