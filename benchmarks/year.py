@@ -26,6 +26,7 @@ from tests.rigs.trial import HEADING, PATIENCE_S, Count, Trial
 
 # The default quota for records lasts for decades. This one is reached in three months.
 QUOTA = "storage: {record_quota: 20MB}\n"
+_YARD = {"driver": "rtsp", "warm_up": "100ms", "detect_frozen": False}
 
 
 class Use(NamedTuple):
@@ -75,7 +76,7 @@ def live(folder: Path, days: int, cycles: int = CYCLES_A_DAY) -> tuple[Count, li
             stations, mqtt="max_rate: 0", more=f"{QUOTA}modbus: {{listen: {free_port()}}}"
         )
         second = {
-            ("cameras", "yard"): {"driver": "rtsp", "url": camera.url, "warm_up": "100ms"},
+            ("cameras", "yard"): {**_YARD, "url": camera.url},
             ("stations", "yard"): {"task": "fill", "camera": "yard", "every": "1s"},
         }
         trial.change(second)

@@ -48,7 +48,8 @@ class Ext4:
         mount("-o", "loop", self._image, folder)
 
     def abort(self):
-        """What ext4 does after an error."""
+        """What ext4 does after an error. The trial's own files are saved first."""
+        subprocess.run(["sync", "--file-system", self.folder], check=True)
         mount("-o", "remount,abort", self.folder)
 
     def mount_again(self):
