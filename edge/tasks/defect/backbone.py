@@ -13,6 +13,7 @@ from edge.inference.arrays import Array
 from edge.inference.backbones.catalogue import DEMO, find_backbone
 from edge.inference.backbones.features import Backbone, FittingBackbone
 from edge.inference.model import Model
+from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frames
 from edge.tasks.chances import chances
 from edge.tasks.defect.bands import checked, read_bands, read_outline, survey
@@ -57,7 +58,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     eyes = Eyes(FittingBackbone(source.graph), tiling, gains)
     # Before the long part, so that a wrong photo or mask is met at once.
     shape = eyes.features(read_bands(samples[0]), [bands[:1]])[bands[:1]].patches.shape[:2]
-    covers = [_cover(sample, shape) for sample in samples]
+    covers = list(on_all_cores(lambda sample: _cover(sample, shape), samples))
     if (
         names[0] != OK
         and sum(c is not None and np.mean(c > 0) < 0.5 for c in covers) >= FEWEST_SAMPLES

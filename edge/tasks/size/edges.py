@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge.inference.model import Model
+from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frame
 from edge.tasks.folds import grouped_folds
 from edge.tasks.protocol import FitOptions, Measure
 from edge.tasks.sample import Sample
+from edge.tasks.size.curve import Curve
 from edge.tasks.size.gauge import Gauge, only_frame, reading_model
 from edge.tasks.size.options import SizeOptions
 from edge.tasks.size.particles import Particles
@@ -25,12 +27,15 @@ _REACH = 1.5
 
 def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     teacher = Teacher(samples, fit_options)
-    plain, examples = [], []
-    for sample in fit_options.progress(samples, "Outlining particles"):
+
+    def outline(sample: Sample) -> tuple[Curve | None, Example | None]:
         found = survey(only_frame(sample.read_frames()))
-        plain.append(teacher.curve(found.particles()))
-        if teacher.has_masks and sample.read_mask:
-            examples.append(Example.of(found, sample.read_mask()))
+        read_mask = sample.read_mask if teacher.has_masks else None
+        return teacher.curve(found.particles()), read_mask and Example.of(found, read_mask())
+
+    outlined = list(on_all_cores(outline, fit_options.progress(samples, "Outlining particles")))
+    plain = [curve for curve, _ in outlined]
+    examples = [example for _, example in outlined if example]
     if not examples or not any(curve is not None for curve in plain):
         return teacher.model("edges", "adapted", {False: plain})
     # Each photo is outlined by a judge that never saw its group.

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge.inference.model import Model
+from edge.inference.parallel import on_all_cores
 from edge.tasks.protocol import FitOptions, Measure
 from edge.tasks.sample import Sample
 from edge.tasks.size.curve import Curve
@@ -39,11 +40,13 @@ _REACH = 1.1
 
 def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     teacher = Teacher(samples, fit_options)
-    curves: dict[int, list[Curve | None]] = {depth: [] for depth in _DEPTHS}
-    for sample in fit_options.progress(samples, "Outlining particles"):
+
+    def outline(sample: Sample) -> list[Curve | None]:
         relief = make_relief(only_frame(sample.read_frames()))
-        for depth in _DEPTHS:
-            curves[depth].append(teacher.curve(_outline(relief, depth)))
+        return [teacher.curve(_outline(relief, depth)) for depth in _DEPTHS]
+
+    rows = on_all_cores(outline, fit_options.progress(samples, "Outlining particles"))
+    curves = dict(zip(_DEPTHS, zip(*rows, strict=True), strict=True))
     return teacher.model("watershed", "depth", curves)
 
 
