@@ -11,12 +11,13 @@ from edge.tasks.folds import grouped_folds
 from edge.tasks.protocol import FitOptions, Measure
 from edge.tasks.sample import Sample
 from edge.tasks.size.curve import Curve
-from edge.tasks.size.gauge import Gauge, only_frame, reading_model
+from edge.tasks.size.gauge import Gauge, only_frame
 from edge.tasks.size.options import SizeOptions
 from edge.tasks.size.particles import Particles
 from edge.tasks.size.site import Example, Site
 from edge.tasks.size.survey import survey
 from edge.tasks.size.teaching import Teacher, with_arrays
+from edge.tasks.unpacking import unpacking
 
 NEEDS_MODEL = False
 USES_FLAGS = ("features",)
@@ -51,8 +52,10 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
 
 
 def load(model: Model | None, options: SizeOptions) -> Measure:
-    with reading_model():
-        site = Site.from_arrays(model.arrays) if model and model.parameters["adapted"] else None
+    site = None
+    if model:
+        with unpacking("size", model):
+            site = Site.from_arrays(model.arrays) if model.parameters["adapted"] else None
 
     def outline(frame: Frame) -> Particles:
         return site.particles(survey(frame)) if site else survey(frame).particles()

@@ -1,7 +1,6 @@
 """From the particles that any method outlined to a reading."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -51,14 +50,6 @@ def only_frame(frames: Frames) -> Frame:
             f"size measures one photo at a time, not {', '.join(frames)}; give one band"
         )
     return first_frame(frames)
-
-
-@contextmanager
-def reading_model() -> Iterator[None]:
-    try:
-        yield
-    except KeyError as missing:
-        raise InputError(f"the size model lacks {missing}; train it again") from None
 
 
 class Gauge:

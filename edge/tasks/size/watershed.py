@@ -13,12 +13,13 @@ from edge.tasks.protocol import FitOptions, Measure
 from edge.tasks.sample import Sample
 from edge.tasks.size.curve import Curve
 from edge.tasks.size.flooding import flood_by_depth
-from edge.tasks.size.gauge import Gauge, only_frame, reading_model
+from edge.tasks.size.gauge import Gauge, only_frame
 from edge.tasks.size.options import SizeOptions
 from edge.tasks.size.particles import Particles
 from edge.tasks.size.regions import particles_of
 from edge.tasks.size.relief import Relief, make_relief
 from edge.tasks.size.teaching import Teacher
+from edge.tasks.unpacking import unpacking
 
 NEEDS_MODEL = False
 USES_FLAGS = ("features",)
@@ -51,8 +52,10 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
 
 
 def load(model: Model | None, options: SizeOptions) -> Measure:
-    with reading_model():
-        depth = model.parameters["depth"] if model else DEFAULT_DEPTH
+    depth = DEFAULT_DEPTH
+    if model:
+        with unpacking("size", model):
+            depth = model.parameters["depth"]
     return Gauge(lambda frame: _outline(make_relief(frame), depth), model, options, _REACH).measure
 
 
