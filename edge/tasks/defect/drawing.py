@@ -18,7 +18,9 @@ def draw(frames: Frames, measurement: Measurement) -> Pixels:
     height, width, _ = picture.shape
     if measurement.detail is not None:
         cover = cv2.resize(0.35 * measurement.detail.astype(np.float32) ** 2, (width, height))
-        picture = cv2.blendLinear(picture, np.full_like(picture, _AMBER), 1 - cover, cover)
+        # numpy takes many times as long to spread three values over a picture.
+        amber = np.tile(np.full((width, 3), _AMBER, np.uint8), (height, 1, 1))
+        picture = cv2.blendLinear(picture, amber, 1 - cover, cover)
     line = max(1, round(max(width, height) / 600))
     for box in values["boxes"]:
         x, y, across, down = (round(box[key] * zoom) for key in ("x", "y", "width", "height"))

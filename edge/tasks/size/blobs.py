@@ -1,6 +1,6 @@
 """For method `shapes`: what describes a pixel, and the blobs of an image cut at every level."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -16,11 +16,15 @@ _SIGMAS = 0.8, 1.6, 3.2, 6.4
 _LEVELS = range(16, 250, 8)
 _LEAST_AREA = 8
 _TRAITS = 8
+_PIXELS_A_LOT = 2**14
 _OPENING = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
-def pixel_traits(rgb: Pixels) -> Pixels:
-    """A row a pixel: colour, and brightness, slope, creases and texture at four scales."""
+def pixel_traits(rgb: Pixels) -> Iterator[Pixels]:
+    """A row a pixel: colour, and brightness, slope, creases and texture at four scales.
+
+    In lots, because a judge makes several copies of what it is given.
+    """
     levelled = cv2.LUT(level_light(rgb), NETWORK_INPUT)
     grey = cv2.cvtColor(levelled, cv2.COLOR_RGB2GRAY)
     planes = list(cv2.split(cv2.GaussianBlur(levelled, (0, 0), 2) - grey[..., None]))
@@ -32,7 +36,8 @@ def pixel_traits(rgb: Pixels) -> Pixels:
         crease = (xx + yy + cv2.magnitude(xx - yy, 2 * xy)).clip(0)
         texture = cv2.GaussianBlur(np.abs(grey - smooth), (0, 0), 2 * sigma)
         planes += [smooth, sigma * cv2.magnitude(x, y), sigma**2 * crease, texture]
-    return np.dstack(planes).reshape(grey.size, -1)
+    for start in range(0, grey.size, _PIXELS_A_LOT):
+        yield np.column_stack([plane.ravel()[start : start + _PIXELS_A_LOT] for plane in planes])
 
 
 @dataclass(frozen=True, eq=False)

@@ -90,7 +90,7 @@ class _Cutter:
             some = rng.integers(mask.size, size=_PIXELS_A_FIT // len(photos) + 1)
             numbers = mask.astype(np.float32)
             rim = cv2.morphologyEx(numbers, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0
-            traits.append(pixel_traits(photo)[some])
+            traits.append(np.vstack(list(pixel_traits(photo)))[some])
             inside.append(((mask > 0) & ~rim).ravel()[some])
         pixels = _regress(traits, inside, units=0)
         found = [_cut(pixels, photo) for photo in photos]
@@ -116,7 +116,8 @@ def _regress(
 
 
 def _cut(pixels: Judge, photo: Pixels) -> Blobs:
-    enhanced = sigmoid(pixels.logits(pixel_traits(photo))).reshape(photo.shape[:2])
+    lots = [sigmoid(pixels.logits(traits)) for traits in pixel_traits(photo)]
+    enhanced = np.concatenate(lots).reshape(photo.shape[:2])
     return cut_blobs(cv2.convertScaleAbs(enhanced, alpha=255))
 
 
