@@ -48,7 +48,7 @@ def csv_pieces(rows: Callable[[], Iterable[Values]]) -> Iterator[bytes]:
 
 
 def _columns(rows: Iterable[Values]) -> list[str]:
-    found: Values = {}
+    found: dict[str, Any] = {}
     mappings: set[str] = set()
     for row in rows:
         found |= (cells := _flat(row))
@@ -61,7 +61,7 @@ def _columns(rows: Iterable[Values]) -> list[str]:
 def _flat(values: Values) -> Values:
     if dict not in map(type, values.values()):
         return values
-    cells: Values = {}
+    cells: dict[str, Any] = {}
     for name, value in values.items():
         if type(value) is dict:
             inner = _flat(value)
