@@ -3,12 +3,15 @@
 import shutil
 import signal
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 
+from edge.config.writer import edited
 from edge.fleet import tables
 from tests.rigs.broker import Broker, Subscriber, wait_until
 from tests.rigs.device import pebbles, running_daemon, save_photos, stored, write_config
+from tests.rigs.enrolled import EnrolledFleet
 from tests.rigs.fleet import collected, count, opened_fleet, rows, running_fleet, sqlite_url
 
 
@@ -53,25 +56,39 @@ def catches_up(fleet, *folders):
     assert all(record in held for record in made)
 
 
-def test_an_overflow_a_broker_restart_and_a_restored_database_lose_nothing(tmp_path, broker, unit):
-    db, backup = sqlite_url(tmp_path), tmp_path / "backup"
+@pytest.fixture
+def enrolled(tmp_path):
+    with EnrolledFleet(tmp_path, ["max_queued_messages 10"]) as fleet:
+        yield fleet
+
+
+def test_an_overflow_a_broker_restart_and_a_restored_database_lose_nothing(tmp_path, enrolled):
+    """Over TLS, and under the generated ACL."""
+    unit, broker = tmp_path / "press-3", enrolled.broker
+    save_photos(unit / "frames", [pebbles(size=(60, 60))])
+    write_config(unit, {"bin": "task: fill, every: 50ms"})
+    config = enrolled.enrol("press-3")
+    hasty = {("mqtt", "heartbeat"): "500ms", ("mqtt", "max_rate"): 0}
+    config.write_bytes(edited(config.read_bytes(), hasty))
+    service = partial(running_fleet, sqlite_url(tmp_path), home=enrolled.home)
+    backup = tmp_path / "backup"
     with daemon(unit):
-        with running_fleet(db, broker) as (fleet, _):
+        with service() as (fleet, _):
             wait_until(lambda: count(fleet, tables.records))
         shutil.copy(tmp_path / "fleet.db", backup)
         sends(broker, 30)
         assert "messages are being dropped" in broker.log()
-        with running_fleet(db, broker) as (fleet, _):
+        with service() as (fleet, _):
             catches_up(fleet, unit)
 
         sends(broker, 5)
         broker.kill()
         broker.start()
-        with running_fleet(db, broker) as (fleet, _):
+        with service() as (fleet, _):
             catches_up(fleet, unit)
 
         shutil.copy(backup, tmp_path / "fleet.db")
-        with running_fleet(db, broker) as (fleet, _):
+        with service() as (fleet, _):
             catches_up(fleet, unit)
             assert count(fleet, tables.gaps, state="lost") == 0
 
