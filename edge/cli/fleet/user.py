@@ -1,17 +1,12 @@
-import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from edge.cli import fleet_access, fleet_options
+from edge.cli import fleet_access, fleet_options, password_options
 
 if TYPE_CHECKING:
     from edge.fleet.home import Home
-
-_typed = click.option(
-    "--type", "is_typed", is_flag=True, help="Type or pipe a password, instead of having one made."
-)
 
 
 @click.group()
@@ -21,7 +16,7 @@ def command() -> None:
 
 @command.command()
 @click.argument("name")
-@_typed
+@password_options.typed
 @fleet_options.home
 @fleet_access.db
 def add(name: str, is_typed: bool, home: "Home | None", db: str | None) -> None:
@@ -33,7 +28,7 @@ def add(name: str, is_typed: bool, home: "Home | None", db: str | None) -> None:
 
 @command.command()
 @click.argument("name")
-@_typed
+@password_options.typed
 @fleet_options.home
 @fleet_access.db
 def password(name: str, is_typed: bool, home: "Home | None", db: str | None) -> None:
@@ -77,16 +72,10 @@ def _give_password(
 ) -> None:
     from edge.web.passwords import new_password
 
-    secret = _read_password() if is_typed else new_password()
+    secret = password_options.read_password() if is_typed else new_password()
     with fleet_access.opened(home, db) as fleet:
         give(fleet.engine, name, secret)
         click.echo(f"{name} can log in to the fleet in {fleet.engine.url}.", err=True)
     if not is_typed:
         click.echo("Write the password down:", err=True)
         click.echo(secret)
-
-
-def _read_password() -> str:
-    if sys.stdin.isatty():
-        return click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
-    return sys.stdin.readline().rstrip("\r\n")
