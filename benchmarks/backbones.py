@@ -14,6 +14,7 @@ import numpy as np
 import timm
 import torch
 
+from benchmarks.tables import row, table
 from edge.inference.backbones.catalogue import PRETRAINED, find_backbone
 from edge.inference.backbones.features import Backbone
 from edge.inference.backbones.imagenet import DEVIATION, MEAN
@@ -45,7 +46,12 @@ def cosine(a: np.ndarray, b: np.ndarray) -> float:
 def main() -> None:
     torch.set_num_threads(1)
     frames = [read_photo(path).rgb8() for path in list_photos(PHOTOS)[::32]]
-    print("backbone      side     MB  cosine: patches  their mean   ours ms  torch ms")
+    table(
+        f"""The median CPU time a frame on one thread, over {len(frames)} public photos: our int8
+        graph, and timm {timm.__version__} on torch {torch.__version__} in float. Cosine is between
+        the two feature maps, and in brackets between their means.""",
+        *("Backbone", "Input", "Size", "Cosine", "Perch", "torch", "Ratio"),
+    )
     for name, source in PRETRAINED.items():
         for side in (224, 448):
             photos = [cv2.resize(f, (side, side), interpolation=cv2.INTER_AREA) for f in frames]
@@ -57,9 +63,10 @@ def main() -> None:
             pairs = [(f.patches.reshape(t.shape), t) for f, t in zip(features, theirs, strict=True)]
             patches = np.mean([cosine(a, b) for a, b in pairs])
             means = np.mean([cosine(a.mean(0), b.mean(0)) for a, b in pairs])
-            print(
-                f"{name:13} {side:4} {len(graph) / 1e6:6.1f} {patches:16.3f} {means:11.3f}"
-                f" {our_ms:9.1f} {their_ms:9.1f}"
+            row(
+                *(f"`{name}`", f"{side}x{side}", f"{len(graph) / 1e6:.1f} MB"),
+                f"{patches:.3f} ({means:.3f})",
+                *(f"{our_ms:.0f} ms", f"{their_ms:.0f} ms", f"{their_ms / our_ms:.1f}"),
             )
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import cv2
 import psutil
 
-from edge.optics.frame import Pixels
+from benchmarks.collages import mirrored
+from benchmarks.tables import row, table
 from edge.optics.photos import list_photos
 from tests.conftest import PERCH, PUBLIC_PHOTOS
 from tests.rigs.broker import Broker, wait_until
@@ -20,15 +21,8 @@ SIZE = "task: size, mm_per_px: 0.6"
 SKIPS = PUBLIC_PHOTOS / "fill/rolloff-skips"
 FRAME_SIZE = (1600, 1200)
 STARTS = 5
-IDLE_S = 60
+IDLE_S = 15
 BUSY_READINGS = 30
-
-
-def as_frame(photo: Path) -> Pixels:
-    """Mirrored up to size: an enlarged photo would be refused as blurred, and never measured."""
-    pixels = cv2.imread(photo)
-    width, height = FRAME_SIZE
-    return cv2.copyMakeBorder(pixels, 0, height, 0, width, cv2.BORDER_REFLECT)[:height, :width]
 
 
 def measure(folder: Path, stations: dict[str, str], broker_url: str) -> None:
@@ -64,9 +58,10 @@ def measure(folder: Path, stations: dict[str, str], broker_url: str) -> None:
             daemon.terminate()
             daemon.wait()
             stops.append(time.monotonic() - began)
-    print(
-        f"| {' and '.join(stations)} | {statistics.median(starts):.2f} s | {idle_pct:.1f}% "
-        f"| {peak_mb:.0f} MB | {'yes' if has_numba else 'no'} | {max(stops):.2f} s |"
+    row(
+        " and ".join(f"`{name}`" for name in stations),
+        *(f"{statistics.median(starts):.1f} s", f"{idle_pct:.1f}%", f"{peak_mb:.0f} MB"),
+        *("Yes" if has_numba else "No", f"{max(stops):.2f} s"),
     )
 
 
@@ -76,9 +71,17 @@ def main() -> None:
         train = [PERCH, "train", "fill", SKIPS, "--out", folder / "skips.perch"]
         subprocess.run(train, check=True, stdout=subprocess.DEVNULL)
         photos = list_photos(SKIPS)[:5] + list_photos(PUBLIC_PHOTOS / "size/conveyor-rock")[:5]
-        save_photos(folder / "frames", [as_frame(photo) for photo in photos])
-        print("| Stations | First reading | Idle | Peak memory | Loads numba | SIGTERM |")
-        print("|---|---|---|---|---|---|")
+        save_photos(
+            folder / "frames", [mirrored(cv2.imread(photo), FRAME_SIZE) for photo in photos]
+        )
+        table(
+            f"""One folder camera of {FRAME_SIZE[0]}x{FRAME_SIZE[1]}, the default methods, and
+            Mosquitto on loopback. The first reading is the median of {STARTS} warm starts, until
+            every station has committed one. Idle load is the share of a core over {IDLE_S} s
+            between readings. The peak is after {BUSY_READINGS} readings a station.""",
+            *("Stations", "First reading", "Idle", "Peak resident", "Loads numba"),
+            f"SIGTERM, worst of {STARTS}",
+        )
         measure(folder / "one", {"fill": FILL}, broker.url)
         measure(folder / "two", {"fill": FILL, "size": SIZE}, broker.url)
 

@@ -3,16 +3,16 @@
 Name the parts to run, or none for all.
 """
 
-import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from edge.errors import InputError
+from benchmarks.tables import row, run_parts, table
 from edge.inference.backbones.features import FittingBackbone
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frames
@@ -42,12 +42,12 @@ def thinned(parts: Sequence[Split], keep: Callable[[Samples], Samples]) -> list[
 
 
 def shuffled(samples: Samples) -> Samples:
-    return [samples[row] for row in np.random.RandomState(0).permutation(len(samples))]
+    return [samples[n] for n in np.random.RandomState(0).permutation(len(samples))]
 
 
-def ten_a_class(samples: Samples) -> Samples:
+def some_a_class(samples: Samples, count: int = 10) -> Samples:
     mixed, names = shuffled(samples), read_lessons(samples)[0]
-    return [s for name in names for s in [s for s in mixed if read_label(s) == name][:10]]
+    return [s for name in names for s in [s for s in mixed if read_label(s) == name][:count]]
 
 
 def each_kind_untaught(taught: Samples, unseen: Samples) -> list[Split]:
@@ -76,17 +76,21 @@ def print_areas(samples: Samples, found: Sequence[Measurement]) -> None:
         print(f"  {kind}: area over the mask's {np.percentile(some, [25, 50, 75]).round(2)}")
 
 
-def report(title: str, parts: Sequence[Split], method: str = "backbone", **flags: str) -> None:
-    module, started = find_method(TASK, method), time.process_time()
+def left_out(
+    parts: Sequence[Split], method: str = "backbone", **flags: str
+) -> tuple[Samples, list[Measurement]]:
+    module = find_method(TASK, method)
     samples, found = [], []
     for taught, unseen in parts:
-        try:
-            measure = module.load(module.fit(taught, FitOptions(DefectOptions(), **flags)), None)
-        except InputError as error:
-            print(f"{title}: {error}")
-            return
+        measure = module.load(module.fit(taught, FitOptions(DefectOptions(), **flags)), None)
         samples += unseen
         found += on_all_cores(measure, map(in_pixels, unseen))
+    return samples, found
+
+
+def report(title: str, parts: Sequence[Split], **flags: str) -> None:
+    started = time.process_time()
+    samples, found = left_out(parts, **flags)
     metrics = " ".join(f"{name}={value:.3f}" for name, value in TASK.score(samples, found).items())
     confidence = np.mean([each.values["confidence"] for each in found])
     refused = sum(each.status != "ok" for each in found)
@@ -98,7 +102,7 @@ def report(title: str, parts: Sequence[Split], method: str = "backbone", **flags
 def steel() -> None:
     parts = splits("steel")
     report("steel", parts)
-    report("steel, 10 a class", thinned(parts, ten_a_class))
+    report("steel, 10 a class", thinned(parts, some_a_class))
     report("steel, a kind never taught", each_kind_untaught(*parts[0]))
 
 
@@ -112,13 +116,13 @@ def few_tiles() -> None:
         "tiles, sound ones alone",
         thinned(parts, lambda some: [s for s in some if read_label(s) == OK]),
     )
-    report("tiles, 10 a class", thinned(parts, ten_a_class))
+    report("tiles, 10 a class", thinned(parts, some_a_class))
 
 
 def hard_tiles() -> None:
     parts = thinned(splits("tiles"), lambda some: [replace(s, read_mask=None) for s in some])
     report("tiles, no masks", parts[:1])
-    few = thinned(splits("tiles"), ten_a_class)
+    few = thinned(splits("tiles"), some_a_class)
     report("tiles, a kind never taught", [p for part in few for p in each_kind_untaught(*part)])
 
 
@@ -130,21 +134,48 @@ def plants() -> None:
     report("plants, default", splits("plants", count=4))
 
 
+def balanced_accuracy(parts: Sequence[Split], method: str, **flags: str) -> str:
+    if method == "spectral" and OK not in map(read_label, parts[0][0]):
+        return "Needs sound photos"
+    metrics = TASK.score(*left_out(parts, method, **flags))
+    area = f" ({metrics['roc_auc']:.2f})" if "roc_auc" in metrics else ""
+    return f"{metrics['balanced_accuracy']:.2f}{area}"
+
+
+def side_by_side(method: str, sets: Mapping[str, Sequence[Split]]) -> None:
+    table(
+        f"""{method} The steel set names no groups. `backbone` is the default, and the others are
+        the papers' methods. The default's design was chosen on the same public sets.""",
+        *("Method", *sets),
+    )
+    for name in TASK.methods:
+        row(f"`{name}`", *(balanced_accuracy(parts, name) for parts in sets.values()))
+        if name == "backbone":
+            light = (balanced_accuracy(p, name, backbone="mobilenetv2") for p in sets.values())
+            row("`backbone`, `mobilenetv2`", *light)
+
+
+def few_labels() -> None:
+    parts = splits("steel")[:1]
+    side_by_side(
+        f"Balanced accuracy on a third of the steel set: {len(parts[0][1])} photos of six defects.",
+        {f"{n} labels a class": thinned(parts, partial(some_a_class, count=n)) for n in (3, 10)},
+    )
+
+
 def methods() -> None:
     """One split and few samples, as the paper's methods describe each photo ten times."""
-    for name in SETS:
-        parts = thinned(splits(name)[:1], lambda some: shuffled(some)[:SIDE_BY_SIDE_SAMPLES])
-        for method in TASK.methods:
-            report(f"{name}, {method}", parts, method)
-        report(f"{name}, backbone mobilenetv2", parts, backbone="mobilenetv2")
+    side_by_side(
+        f"""Balanced accuracy, and in brackets the ROC area. Each method is fitted on the same
+        {SIDE_BY_SIDE_SAMPLES} samples, and scored on a third of the set, from other groups.""",
+        {n: thinned(splits(n)[:1], lambda s: shuffled(s)[:SIDE_BY_SIDE_SAMPLES]) for n in SETS},
+    )
 
 
 def main() -> None:
     # Measuring then takes its features from the cache too, so a photo costs one pass in all.
     backbone.Backbone = FittingBackbone
-    parts = {f.__name__: f for f in (steel, tiles, few_tiles, hard_tiles, plants, methods)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(steel, tiles, few_tiles, hard_tiles, plants, few_labels, methods)
 
 
 if __name__ == "__main__":

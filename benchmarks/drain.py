@@ -15,6 +15,7 @@ from pathlib import Path
 from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 
+from benchmarks.tables import row, table
 from edge.mqtt.settings import MqttSettings
 from edge.store.reader import read_records
 from edge.uplink.uplink import Uplink
@@ -75,13 +76,18 @@ def measure(sender: Callable[[Path, str, int], Figures], folder: Path, count: in
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 wall_s, cpu_s, memory_mb = pool.apply(sender, (folder / "data", broker.url, count))
     assert received.read_text().splitlines() == list(read_records(folder / "data"))
-    print(
-        f"{sender.__name__:10} {count:7,} records, all received in order: {count / wall_s:6,.0f} a "
-        f"second, {cpu_s / count * 1e6:3.0f} µs of CPU each, peak {memory_mb:.1f} MB resident"
-    )
+    name = {perch: "Perch", paho_alone: "paho alone"}[sender]
+    pace, each_us = count / wall_s, cpu_s / count * 1e6
+    row(name, f"{count:,}", f"{pace:,.0f}", f"{each_us:.0f} µs", f"{memory_mb:.1f} MB")
 
 
 def main() -> None:
+    table(
+        """A backlog is sent to Mosquitto on loopback, with `max_rate: 0` and the broker's queue
+        limit off. What `mosquitto_sub` receives must equal the store, line for line. For scale,
+        paho alone publishes the same bytes from memory.""",
+        *("Sender", "Backlog", "Records a second", "CPU a record", "Peak resident"),
+    )
     for count in (10_000, 100_000):
         with tempfile.TemporaryDirectory() as name:
             with open_store(Path(name, "data")) as store:

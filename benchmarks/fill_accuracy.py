@@ -1,11 +1,12 @@
 """Fill accuracy on the public photos, beside a plain ridge head on the same folds.
 
-Each fold is a whole `fit` that never sees the photos that it is scored on.
+Each fold is a whole `fit` that never sees the photos that it is scored on. Name any of groups,
+blocks, spoilt and strangers to run only those. PERCH_BACKBONE names another backbone.
 """
 
-import sys
+import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.linear_model import RidgeCV
 
 from benchmarks.fill_common import fit, measurer, public_sets, taken
 from benchmarks.fill_obstacles import SPOILERS
+from benchmarks.tables import paragraph, row, run_parts, table
 from edge.inference.backbones.catalogue import DEFAULT, find_backbone
 from edge.inference.backbones.features import FittingBackbone
 from edge.optics.frame import MAIN, Frame
@@ -20,11 +22,17 @@ from edge.tasks.fill.levels import read_label
 from edge.tasks.fill.scoring import score_levels
 from edge.tasks.fill.trust import is_right
 from edge.tasks.folds import grouped_folds
+from edge.tasks.protocol import Measure
 from edge.tasks.sample import Sample
 
+BACKBONE = os.environ.get("PERCH_BACKBONE", DEFAULT)
 
-def plain_left_out(samples: Sequence[Sample], folds: Any, name: str) -> list[float]:
-    network = FittingBackbone(find_backbone(name).graph)
+# A title, the samples, and which of them each fold leaves out.
+Trial = tuple[str, Sequence[Sample], Any]
+
+
+def plain_left_out(samples: Sequence[Sample], folds: Any) -> list[float]:
+    network = FittingBackbone(find_backbone(BACKBONE).graph)
     photos = [network.features(sample.read_frames()[MAIN].rgb8()) for sample in samples]
     inputs = np.array([[*photo.pooled, *photo.patches.mean(axis=(0, 1))] for photo in photos])
     targets = np.array([read_label(sample).middle for sample in samples])
@@ -35,26 +43,46 @@ def plain_left_out(samples: Sequence[Sample], folds: Any, name: str) -> list[flo
     return levels.clip(0, 100).tolist()
 
 
-def report(title: str, samples: Sequence[Sample], folds: Any, name: str) -> None:
-    found, spoilt = {}, defaultdict(list)
+def left_out(samples: Sequence[Sample], folds: Any) -> Iterator[tuple[int, Measure]]:
+    """Each sample's place, and a model that never saw it."""
     for fold in folds:
-        measure = measurer(fit(taken(samples, ~fold), name))
-        for row in np.flatnonzero(fold):
-            found[row] = measure(frames := samples[row].read_frames())
-            for how, spoil in SPOILERS.items() if row % 8 == 0 else ():
-                spoilt[how].append(measure({MAIN: Frame(spoil(frames[MAIN].rgb8(), row))}).status)
-    labels = [read_label(sample) for sample in samples]
-    ours = score_levels(labels, [found[row].values["level_pct"] for row in sorted(found)])
-    plain = score_levels(labels, plain_left_out(samples, folds, name))
-    ok = [(labels[row], each.values) for row, each in found.items() if each.status == "ok"]
-    print(f"\n{name}, {title}")
-    for metric in ("mean_error_points", "mean_error_steps"):
-        print(f"  {metric} {ours[metric]:.2f} (plain head: {plain[metric]:.2f})")
-    confidence = np.mean([values["confidence"] for _, values in ok])
-    right = np.mean([is_right(label, values["level_pct"]) for label, values in ok])
-    print(f"  ok {len(ok) / len(found):.0%}, with confidence {confidence:.2f}, right {right:.2f}")
-    for how, statuses in spoilt.items():
-        print(f"  {how}: {len(statuses) - statuses.count('ok')} of {len(statuses)} not ok")
+        measure = measurer(fit(taken(samples, ~fold), BACKBONE))
+        yield from ((place, measure) for place in np.flatnonzero(fold))
+
+
+def report(folding: str, trials: Sequence[Trial]) -> None:
+    table(
+        f"""{folding} Each fold is a whole fit, with `{BACKBONE}`. The plain head is ridge
+        regression on pooled features, on the same folds. The default head's design was
+        chosen on these sets.""",
+        *("Set", "Photos", "Folds", "Mean error", "Plain head", "`ok`"),
+        "Mean confidence / share right",
+    )
+    for title, samples, folds in trials:
+        found = {n: measure(samples[n].read_frames()) for n, measure in left_out(samples, folds)}
+        labels = [read_label(sample) for sample in samples]
+        ours = score_levels(labels, [found[n].values["level_pct"] for n in sorted(found)])
+        plain = score_levels(labels, plain_left_out(samples, folds))
+        # The skips are labelled in wide ranges.
+        unit, digits = ("steps", 2) if title == "rolloff-skips" else ("points", 1)
+        errors = (f"{each[f'mean_error_{unit}']:.{digits}f} {unit}" for each in (ours, plain))
+        ok = [(labels[n], each.values) for n, each in found.items() if each.status == "ok"]
+        confidence = np.mean([values["confidence"] for _, values in ok])
+        right = np.mean([is_right(label, values["level_pct"]) for label, values in ok])
+        shares = f"{len(ok) / len(found):.0%}", f"{confidence:.2f} / {right:.2f}"
+        row(title, len(samples), len(folds), *errors, *shares)
+
+
+def by_groups() -> list[Trial]:
+    return [(title, s, grouped_folds(s, most=15)) for title, s in public_sets().items()]
+
+
+def by_blocks() -> list[Trial]:
+    sets = public_sets()
+    return [
+        (title, sets[title], [np.arange(len(sets[title])) // 3 % 10 == fold for fold in range(10)])
+        for title in ("rolloff-skips", "turntable-bins")
+    ]
 
 
 def label_floor(samples: Sequence[Sample]) -> float:
@@ -67,22 +95,39 @@ def label_floor(samples: Sequence[Sample]) -> float:
     return sum(map(min, costs.values())) / len(samples)
 
 
-def main() -> None:
+def groups() -> None:
+    report("A fold of the skips leaves out one stay. The other sets name no groups.", by_groups())
+
+
+def blocks() -> None:
+    report("Blocks of three rows are left out, so each stay is partly taught.", by_blocks())
+    floor = label_floor(public_sets()["rolloff-skips"])
+    paragraph(f"The skips' labels are {floor:.2f} steps from the best rising staircase.")
+
+
+def spoilt() -> None:
+    table("Each eighth photo is spoilt. So many are not `ok`.", "Set", "Folds", *SPOILERS)
+    for title, samples, folds in by_groups() + by_blocks():
+        tried = [(n, measure) for n, measure in left_out(samples, folds) if n % 8 == 0]
+        refused = (
+            sum(
+                measure({MAIN: Frame(spoil(samples[n].read_frames()[MAIN].rgb8(), n))}).status
+                != "ok"
+                for n, measure in tried
+            )
+            for spoil in SPOILERS.values()
+        )
+        row(title, len(folds), *(f"{count} of {len(tried)}" for count in refused))
+
+
+def strangers() -> None:
     sets = public_sets()
-    skips = sets["rolloff-skips"]
-    print(f"The skips' labels are {label_floor(skips):.2f} steps from the best rising staircase")
-    for name in sys.argv[1:] or [DEFAULT]:
-        for title, samples in sets.items():
-            report(title, samples, grouped_folds(samples, most=15), name)
-        for title in ("rolloff-skips", "turntable-bins"):
-            blocks = [np.arange(len(sets[title])) // 3 % 10 == fold for fold in range(10)]
-            report(f"{title} in blocks of rows", sets[title], blocks, name)
-        for title, samples in sets.items():
-            measure = measurer(fit(samples, name))
-            strangers = [s for other in sets.values() if other is not samples for s in other]
-            refused = np.mean([measure(s.read_frames()).status != "ok" for s in strangers])
-            print(f"{title}: {refused:.0%} of the other sets' photos are not ok")
+    table("Each set's model is shown the other sets' photos.", "Model", "Not `ok`")
+    for title, samples in sets.items():
+        measure = measurer(fit(samples, BACKBONE))
+        others = [s for other in sets.values() if other is not samples for s in other]
+        row(title, f"{np.mean([measure(s.read_frames()).status != 'ok' for s in others]):.0%}")
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(groups, blocks, spoilt, strangers)

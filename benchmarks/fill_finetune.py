@@ -9,6 +9,7 @@ import time
 from dataclasses import replace
 
 from benchmarks.fill_common import fit, measurer, public_sets, split
+from benchmarks.tables import row, table
 from edge.tasks.fill import TASK, FillOptions, finetune
 from edge.tasks.protocol import FitOptions
 
@@ -20,10 +21,16 @@ def main(name: str = "mobilenetv2", epochs: str | None = None) -> None:
     options = FitOptions(FillOptions(), name, epochs=int(epochs) if epochs else None)
     # Without groups, so that no whole stay is withheld from it for validation.
     tuned = finetune.fit([replace(sample, group=None) for sample in pool], options)
-    print(f"{tuned.parameters}: {time.process_time():.0f} s of CPU time")
-    measures = {"finetune": finetune.load(tuned, None), "backbone": measurer(fit(pool, None))}
+    table(
+        f"""{len(pool)} skips are taught, and every third block of three rows, {len(test)} photos,
+        is scored. `finetune` is the paper's recipe, with `{name}` for {epochs or "all its"} epochs,
+        which took {time.process_time():.0f} s of CPU time. The paper had about 10,000 photos.""",
+        *("Method", "Mean error"),
+    )
+    measures = {"backbone": measurer(fit(pool, None)), "finetune": finetune.load(tuned, None)}
     for method, measure in measures.items():
-        print(method, TASK.score(test, [measure(sample.read_frames()) for sample in test]))
+        metrics = TASK.score(test, [measure(sample.read_frames()) for sample in test])
+        row(f"`{method}`", f"{metrics['mean_error_steps']:.2f} steps")
 
 
 if __name__ == "__main__":

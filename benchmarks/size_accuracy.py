@@ -1,25 +1,26 @@
-"""Mean d50 error of a size method on the public photos, on groups that its fit never saw.
+"""Mean d50 error of each size method on the public photos, on groups that its fit never saw."""
 
-./dev bench size_accuracy [METHOD]
-"""
-
-import argparse
+from collections import Counter
 from itertools import compress
 from pathlib import Path
 
-import cv2
-
+from benchmarks.collages import mirrored
+from benchmarks.tables import row, table
 from edge.optics.frame import MAIN, Frame
 from edge.optics.geometry import Geometry
 from edge.tasks.folds import grouped_folds
 from edge.tasks.protocol import FitOptions, Measurement, Method
-from edge.tasks.registry import default_method, find_method
+from edge.tasks.registry import find_method
 from edge.tasks.sample import Sample
 from edge.tasks.size import TASK
 from edge.tasks.size.options import SizeOptions
 from edge.training.dataset import read_dataset
 
 SETS = Path(__file__).parents[2] / "shared" / "data" / "size"
+
+# The samples to fit on, if any, and those to measure.
+Rounds = list[tuple[list[Sample], list[Sample]]]
+Results = list[tuple[Sample, Measurement]]
 
 
 def read_sand() -> list[Sample]:
@@ -30,28 +31,29 @@ def read_sand() -> list[Sample]:
 
 
 def mirrored_to(sample: Sample, height: int, width: int) -> Frame:
-    """Mirroring keeps the grain of the material, which resizing would change."""
-    pixels = sample.read_frames()[MAIN].pixels[:height, :width]
-    below, beside = height - pixels.shape[0], width - pixels.shape[1]
-    return Frame(cv2.copyMakeBorder(pixels, 0, below, 0, beside, cv2.BORDER_REFLECT), 1.0)
+    return Frame(mirrored(sample.read_frames()[MAIN].pixels, (width, height)), 1.0)
 
 
 def group_of(sample: Sample) -> str:
     return sample.group or sample.file
 
 
-def report(name: str, method: Method, rounds: list[tuple[list[Sample], list[Sample]]]) -> None:
-    """Each round fits on its first samples, if it has any, and measures the others."""
+def measured(method: Method, rounds: Rounds) -> Results:
+    """Empty where the method lacks the masks that it needs."""
+    if method.NEEDS_MODEL and not all(fitted and fitted[0].read_mask for fitted, _ in rounds):
+        return []
     options = SizeOptions()
     results = []
     for fitted, left_out in rounds:
         measure = method.load(method.fit(fitted, FitOptions(options)) if fitted else None, options)
         results += [(sample, measure(sample.read_frames())) for sample in left_out]
-    print_errors(name, results)
-    if clean := [
-        pair for pair in results if name.startswith("conveyor") and not outlines_belt(pair[0])
-    ]:
-        print_errors("  without the masks that outline the belt", clean)
+    return results
+
+
+def report(title: str, rounds: Rounds) -> list[Results]:
+    by_method = [measured(find_method(TASK, name), rounds) for name in TASK.methods]
+    print_errors(title, by_method)
+    return by_method
 
 
 def outlines_belt(sample: Sample) -> bool:
@@ -60,52 +62,51 @@ def outlines_belt(sample: Sample) -> bool:
     return bool(((pixels[..., 1] > pixels[..., 0] + 8) & (mask > 0)).mean() > 0.05)
 
 
-def print_errors(name: str, results: list[tuple[Sample, Measurement]]) -> None:
-    samples, measured = zip(*(pair for pair in results if pair[1].values), strict=True)
-    print(
-        f"{name:<44}{TASK.score(samples, measured)['d50_error_pct']:>8.1f}%{len(results):>8}"
-        f"{sum(m.status == 'uncertain' for m in measured):>11}{len(results) - len(measured):>9}",
-        flush=True,
-    )
+def print_errors(title: str, by_method: list[Results]) -> None:
+    row(title, len(by_method[0]), *(error_of(results) if results else "" for results in by_method))
 
 
-def leaving_out(
-    samples: list[Sample], groups: list[str]
-) -> list[tuple[list[Sample], list[Sample]]]:
+def error_of(results: Results) -> str:
+    samples, found = zip(*(pair for pair in results if pair[1].values), strict=True)
+    others = Counter(each.status for _, each in results if each.status != "ok")
+    counts = "".join(f", {count} `{status}`" for status, count in others.items())
+    return f"{TASK.score(samples, found)['d50_error_pct']:.1f}%{counts}"
+
+
+def leaving_out(samples: list[Sample], groups: list[str]) -> Rounds:
     return [
         ([s for s in samples if group_of(s) != group], [s for s in samples if group_of(s) == group])
         for group in groups
     ]
 
 
-def chosen_method(description: str | None) -> Method:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("method", nargs="?", choices=TASK.methods, default=default_method(TASK))
-    return find_method(TASK, parser.parse_args().method)
-
-
 def main() -> None:
-    method = chosen_method(__doc__)
     sand = read_sand()
-
-    print(f"{'set':<44}{'d50 error':>9}{'photos':>8}{'uncertain':>11}{'refused':>9}")
-    for name in ("gravel-bar", "conveyor-rock"):
+    table(
+        """The mean absolute error of d50, with uncertain readings counted. Each group is measured
+        by a model that was fitted without it. `edges` is the default, and the other two are the
+        papers' methods; `shapes` learns only from masks. A few constants of `edges` were chosen
+        with these photos in view, so new photos may read somewhat worse.""",
+        "Set",
+        "Photos",
+        *(f"`{name}`" for name in TASK.methods),
+    )
+    for title, name in (("River gravel", "gravel-bar"), ("Rock on a belt", "conveyor-rock")):
         # Masks are compared in pixels.
         samples = read_dataset(SETS / name, Geometry(mm_per_px=1.0))
-        if not method.NEEDS_MODEL:
-            report(f"{name}, no labels", method, [([], samples)])
+        report(f"{title}, no labels", [([], samples)])
         rounds = [
             (list(compress(samples, ~out)), list(compress(samples, out)))
             for out in grouped_folds(samples, 5)
         ]
-        report(f"{name}, groups left out", method, rounds)
-
-    if method.NEEDS_MODEL:
-        # It learns from masks, and the sand has none.
-        return
+        by_method = report(f"{title}, trained on masks", rounds)
+    print_errors(
+        "The same, scored on the masks that do not outline the belt",
+        [[pair for pair in results if not outlines_belt(pair[0])] for results in by_method],
+    )
     finest, *inner, coarsest = dict.fromkeys(map(group_of, sand))
-    report("sieved-sand, an inner fraction left out", method, leaving_out(sand, inner))
-    report("sieved-sand, an outer fraction left out", method, leaving_out(sand, [finest, coarsest]))
+    report("Sieved sand, an inner fraction left out", leaving_out(sand, inner))
+    report("Sieved sand, the finest or coarsest left out", leaving_out(sand, [finest, coarsest]))
 
 
 if __name__ == "__main__":

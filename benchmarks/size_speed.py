@@ -3,15 +3,25 @@
 ./dev bench size_speed [METHOD]
 """
 
+import argparse
 import resource
 import time
 
-from benchmarks.size_accuracy import chosen_method, mirrored_to, read_sand
+from benchmarks.size_accuracy import mirrored_to, read_sand
 from edge.optics.frame import MAIN
+from edge.tasks.protocol import Method
+from edge.tasks.registry import default_method, find_method
+from edge.tasks.size import TASK
 from edge.tasks.size.options import SizeOptions
 
 # Height and width, and how often each is timed. The peak only rises, so small ones come first.
 RUNS = {(256, 256): 10, (1249, 2056): 5, (2500, 4000): 1, (3648, 5472): 1}
+
+
+def chosen_method(description: str | None) -> Method:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("method", nargs="?", choices=TASK.methods, default=default_method(TASK))
+    return find_method(TASK, parser.parse_args().method)
 
 
 def main() -> None:

@@ -10,7 +10,8 @@ from itertools import groupby
 import cv2
 import numpy as np
 
-from benchmarks.size_accuracy import SETS, chosen_method, group_of, read_sand
+from benchmarks.size_accuracy import SETS, group_of, read_sand
+from benchmarks.size_speed import chosen_method
 from edge.optics.frame import MAIN, Frame, Pixels
 from edge.tasks.protocol import Measure
 from edge.tasks.sample import Sample

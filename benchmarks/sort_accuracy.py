@@ -4,7 +4,6 @@ Name any of strangers, trashnet and noise to run only those.
 """
 
 import hashlib
-import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -14,6 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.tables import row, run_parts, table
 from edge.inference.backbones.features import Backbone, FittingBackbone
 from edge.optics.frame import MAIN, Frame, Pixels
 from edge.tasks.protocol import FitOptions
@@ -25,6 +25,12 @@ from edge.training.dataset import read_dataset
 PHOTOS = Path(__file__).parents[2] / "shared" / "data" / "sort"
 OBJECTS_A_KIND = 7
 VIEWS = "a", "b", "c"
+METRICS = {
+    "known_named": "named",
+    "best": "best",
+    "strangers_refused": "refused",
+    "wrong_picks": "wrong",
+}
 
 Samples = Sequence[Sample]
 _described: dict[bytes, Pixels] = {}
@@ -56,7 +62,7 @@ def splits(samples: Samples, folds: int = 4) -> list[tuple[Samples, Samples]]:
 
 
 def few_a_kind(samples: Samples, count: int, seed: int) -> Samples:
-    shuffled = [samples[row] for row in np.random.RandomState(seed).permutation(len(samples))]
+    shuffled = [samples[n] for n in np.random.RandomState(seed).permutation(len(samples))]
     return [s for _, same in groupby(sorted(shuffled, key=kind), kind) for s in list(same)[:count]]
 
 
@@ -89,22 +95,32 @@ def taught(method: str, samples: tuple[Sample, ...]):
     return module.load(module.fit(samples, FitOptions(TASK.options())), TASK.options())
 
 
+def begin(method: str) -> None:
+    table(
+        f"""{method} `backbone` is the default, and `wavelet-pso` the paper's method. *Named* is the
+        share of taught kinds' photos that get their name, and *best* the share whose highest score
+        is right, refused or not. *Refused* is the share of strangers called `unknown`. *Wrong* is
+        the share of all photos that get a wrong name.""",
+        "Trial",
+        *(cell for name in TASK.methods for cell in (f"`{name}`: readings", *METRICS.values())),
+    )
+
+
 def report(title: str, trials: Iterable[tuple[Samples, Samples]], swarm_every: int = 1) -> None:
     """A swarm takes seconds, so `wavelet-pso` can be given only each so many of the trials."""
-    trials, line = list(trials), f"{title:38}"
+    trials, cells = list(trials), []
     for method, step in (("backbone", 1), ("wavelet-pso", swarm_every)):
         pairs = [(s, taught(method, tuple(lessons))(s.read_frames()))
                  for lessons, tests in trials[::step] for s in tests]  # fmt: skip
         metrics = TASK.score(*zip(*pairs, strict=True))
         scores = [(kind(s), m.values["scores"]) for s, m in pairs]
         metrics["best"] = np.mean([max(by, key=by.get) == own for own, by in scores if own in by])
-        line += f"{len(pairs):6}"
-        for name in ("known_named", "best", "strangers_refused", "wrong_picks"):
-            line += f"{metrics[name]:9.3f}" if name in metrics else " " * 9
-    print(line, flush=True)
+        cells += [len(pairs), *(f"{metrics[m]:.3f}" if m in metrics else "" for m in METRICS)]
+    row(title, *cells)
 
 
 def strangers() -> None:
+    begin("ETH-80. Each kind in turn is the stranger, and a seventh of the objects is kept out.")
     objects = read("eth-objects")
     kinds = sorted(set(map(kind, objects)))
     for title, samples in (("one view", objects), ("three views", in_threes(objects))):
@@ -117,22 +133,28 @@ def strangers() -> None:
         if samples is objects:
             for n, stranger in enumerate(kinds):
                 own = trials[n * OBJECTS_A_KIND :][:OBJECTS_A_KIND]
-                report(f"  without {stranger}", own[n:] + own[:n], swarm_every=8)
+                report(f"without {stranger}", own[n:] + own[:n], swarm_every=8)
             for count in (10, 3):
                 numbered = enumerate(trials[::2])
                 few = [(few_a_kind(some, count, n), tests) for n, (some, tests) in numbered]
-                report(f"  {count} labels a kind", few, swarm_every=4)
+                report(f"{count} labels a kind", few, swarm_every=4)
         taught.cache_clear()
 
 
 def trashnet() -> None:
     samples = read("trashnet")
-    report("trashnet", splits(samples))
+    begin(
+        f"""TrashNet: six kinds of waste in {len(samples)} photos, with no strangers. Ten labels a
+        kind are drawn ten times, and twice for `wavelet-pso`, which was made for a few rigid parts
+        on a fixed stage."""
+    )
+    report("Four folds", splits(samples))
     draws = (few_a_kind(samples, 10, seed) for seed in range(10))
-    report("  10 labels a kind", ((few, [s for s in samples if s not in few]) for few in draws), 5)
+    report("10 labels a kind", ((few, [s for s in samples if s not in few]) for few in draws), 5)
 
 
 def noise() -> None:
+    begin("Salt-and-pepper noise, for models that were taught on clean photos of all kinds.")
     levels = [(0, False), (0.1, False), (0.1, True), (0.2, False), (0.3, False)]
     for name, tried in (("eth-objects", levels), ("trashnet", levels[:3])):
         lessons, tests = splits(read(name))[0]
@@ -146,11 +168,7 @@ def main() -> None:
     # Its own left-out score takes three more swarms, and changes nothing in the model.
     wavelet_pso._FOLDS = 1
     cv2.setNumThreads(1)
-    print(f"{'':38}{'backbone':>42}{'wavelet-pso':>42}")
-    print(" " * 38 + "     n    named     best  refused    wrong" * 2)
-    for section in (strangers, trashnet, noise):
-        if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            section()
+    run_parts(strangers, trashnet, noise)
 
 
 if __name__ == "__main__":

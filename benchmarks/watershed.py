@@ -14,6 +14,7 @@ import diplib
 import numpy as np
 
 from benchmarks.size_accuracy import mirrored_to, read_sand
+from benchmarks.tables import row, table
 from edge.optics.frame import MAIN, Frame
 from edge.tasks.size import watershed
 from edge.tasks.size.flooding import flood_by_depth
@@ -42,14 +43,14 @@ def measure_with(flood: Callable[..., object], frame: Frame) -> None:
     watershed.load(None, SizeOptions())({MAIN: frame})
 
 
-def race(ours: Callable[[], object], peer: Callable[[], object], runs: int) -> str:
+def race(ours: Callable[[], object], peer: Callable[[], object], runs: int) -> list[str]:
     """The best processor time of each, taking turns."""
     best = {ours: np.inf, peer: np.inf}
     for run in (ours, peer) * runs:
         start = time.process_time()
         run()
         best[run] = min(best[run], 1000 * (time.process_time() - start))
-    return f"{best[ours]:>9.1f}{best[peer]:>9.1f}{best[peer] / best[ours]:>6.1f}x"
+    return [f"{ms:,.1f} ms" for ms in best.values()] + [f"{best[peer] / best[ours]:.1f}"]
 
 
 def main() -> None:
@@ -58,23 +59,31 @@ def main() -> None:
     finest, *_, coarsest = read_sand()
 
     # The peak only rises, so it is read first, from small to large.
+    peaks_mb = {}
     for height, width in RUNS:
         measure_with(flood_by_depth, mirrored_to(finest, height, width))
-        peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        print(f"{height}x{width}: the process peaks at {peak_mb:.0f} MB")
+        peaks_mb[height, width] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
-    print(f"\n{'':18}{'watershed, ms':>25}{'measurement, ms':>25}{'regions':>18}")
-    print(f"{'':18}" + f"{'ours':>9}{'DIPlib':>9}{'':7}" * 2 + f"{'ours':>9}{'DIPlib':>9}")
+    table(
+        f"""The best CPU time on one core, beside the fast watershed of DIPlib {diplib.__version__},
+        with the same relief, connectivity and depth. The measurement runs from decoded frame to
+        percentiles, with the same OpenCV filters on both sides. The material is the coarsest and
+        the finest sand, cropped or mirrored to size.""",
+        *("Frame", "Watershed", "DIPlib's", "Ratio", "Measurement", "On DIPlib", "Ratio"),
+        *("Regions: ours / DIPlib's", "Process peak"),
+    )
     for (height, width), runs in RUNS.items():
         for name, sample in (("coarse", coarsest), ("fine", finest)):
             frame = mirrored_to(sample, height, width)
             given = make_relief(frame).heights, watershed.DEFAULT_DEPTH
             ours, peer = partial(flood_by_depth, *given), partial(peer_labels, *given)
             whole = (partial(measure_with, flood, frame) for flood in (flood_by_depth, peer_flood))
-            print(
-                f"{f'{height}x{width} {name}':<18}{race(ours, peer, runs)}{race(*whole, runs)}"
-                f"{ours()[0].max():>9}{peer().max():>9}",
-                flush=True,
+            row(
+                f"{height}x{width} {name}",
+                *race(ours, peer, runs),
+                *race(*whole, runs),
+                f"{ours()[0].max():,} / {peer().max():,}",
+                f"{peaks_mb[height, width]:.0f} MB" if sample is finest else "",
             )
 
 
