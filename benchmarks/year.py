@@ -24,8 +24,8 @@ from tests.rigs.heap import CYCLES_A_DAY, heap_at, make_heap
 from tests.rigs.rtsp import RtspCamera, encode
 from tests.rigs.trial import HEADING, PATIENCE_S, Count, Trial
 
-# The default quota for records lasts for decades. This one is reached in three months.
-QUOTA = "storage: {record_quota: 20MB}\n"
+# The default quota for records lasts for decades. This one leaves the newest 10,000.
+QUOTA = "storage: {record_quota: 5MB}\n"
 _YARD = {"driver": "rtsp", "warm_up": "100ms", "detect_frozen": False}
 
 
