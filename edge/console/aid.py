@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edge.console.cures import CURES
+from edge.diagnosis.cures import CURES
 from edge.formats.records import Values
 from edge.optics.frame import Frame
 from edge.optics.norm import Norm

@@ -6,9 +6,9 @@ from itertools import pairwise
 from statistics import median
 
 from edge import clock
-from edge.console.cures import CURES
 from edge.console.history import unix_s
 from edge.console.kinds import KINDS, Kind
+from edge.diagnosis.cures import CURES
 from edge.formats.records import Values
 from edge.host import Host
 from edge.station.settings import StationSettings

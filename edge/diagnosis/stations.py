@@ -6,24 +6,13 @@ from contextlib import closing
 
 from edge.cameras.feed import Feed
 from edge.cameras.protocol import CameraError
+from edge.diagnosis.cures import CURES
 from edge.diagnosis.findings import Finding
 from edge.errors import PerchError
 from edge.formats.records import Values
 from edge.host import Host
 from edge.settings import Settings
 from edge.station.equipment import load_station_instrument
-
-_CURES = {
-    "dark": "add light, or lengthen the exposure",
-    "overexposed": "shorten the exposure, or close the aperture",
-    "blurred": "clean and focus the lens",
-    "blocked": "clear the view, and clean the lens",
-    "frozen": "restart the camera",
-    "moved": "aim the camera as it was, or draw the region anew",
-    "bad_region": "draw the region inside the frame",
-    "no_frame": "see the camera's check",
-    "other_view": "if the view is right, confirm it: perch tell confirm",
-}
 
 
 def check_stations(settings: Settings, host: Host | None) -> Iterator[Finding]:
@@ -81,7 +70,7 @@ def _newest_reading(name: str, health: Values) -> Finding:
         return Finding(check, "ok", "its newest reading is ok")
     if status is None:
         return Finding(check, "warn", "has made no reading yet", f"wait for one, or run {again}")
-    unsure = "label more photos like the present view, and train again"
-    cure = _CURES.get(reason, unsure if status == "uncertain" else "see the daemon's log")
+    unsure = "Label more photos like the present view, and train again."
+    cure = CURES.get(reason, unsure if status == "uncertain" else "See the daemon's log.")
     text = f"its newest reading is {status} ({reason})"
-    return Finding(check, "bad", text, f"{cure}; then measure again with {again}")
+    return Finding(check, "bad", text, f"{cure} Then measure again with {again}")

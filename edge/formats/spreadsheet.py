@@ -51,7 +51,7 @@ def _columns(rows: Iterable[Values]) -> list[str]:
     found: dict[str, Any] = {}
     mappings: set[str] = set()
     for row in rows:
-        found |= (cells := _flat(row))
+        found.update(cells := _flat(row))
         if cells is not row:
             mappings |= row.keys() - cells.keys()
     # A mapping that is null in some rows needs no column of its own.

@@ -8,7 +8,7 @@ import numba
 from numba.core.caching import FunctionCache
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
+class _Cache(FunctionCache):
     def load_overload(self, *key: Any) -> Any:
         try:
             return super().load_overload(*key)

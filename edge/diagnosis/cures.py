@@ -13,6 +13,6 @@ CURES = {
     "unreadable": "A photo in the camera's folder is damaged.",
     "no_model": "It has no model yet, and keeps photos for you to label.",
     "bad_region": "The region reaches outside the picture. Draw it again.",
-    "stalled": "Measuring took too long. Run the checks on the health page.",
-    "failed": "A fault in Perch. Run the checks on the health page.",
+    "stalled": "Measuring took too long. See the daemon's log.",
+    "failed": "A fault in Perch. See the daemon's log.",
 }
