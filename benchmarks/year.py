@@ -107,7 +107,9 @@ def main() -> None:
         count, uses = live(Path(folder), days, cycles)
     print(HEADING, count.row(f"{days} days of {cycles} cycles"), sep="\n")
     print(
-        "\n| Day | Resident | File handles | Threads | Photos | Data folder |", "|---" * 6, sep="\n"
+        "\n| Day | Resident | File handles | Threads | Photos | Data folder |",
+        "|---" * 6 + "|",
+        sep="\n",
     )
     for use in (*uses[29:-30:60], uses[-1]):
         print("| {} | {:.1f} MB | {} | {} | {:,} | {:.1f} MB |".format(*use))
