@@ -68,8 +68,8 @@ def save_bins(work):
     rows = (f"{n:03}.png,{s.cells['label']},{s.group}\n" for n, s in enumerate(samples))
     save_photos(work / "bins", photos)
     (work / "bins/labels.csv").write_text(f"file,label,group\n{''.join(rows)}")
-    half_full = next(n for n, sample in enumerate(samples) if sample.cells["label"][0] in "456")
-    save_photos(work / "bin", [photos[half_full]])
+    with_a_bin = next(n for n, sample in enumerate(samples) if sample.cells["label"].isdigit())
+    save_photos(work / "bin", [photos[with_a_bin]])
 
 
 def main():
