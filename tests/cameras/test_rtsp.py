@@ -98,7 +98,8 @@ def test_readings_resume_after_a_server_restart_and_no_password_gets_out(tmp_pat
     assert {record["reason"] for record in stored(tmp_path, status="invalid")} == {"no_frame"}
     assert "rtsp://127.0.0.1" in (tmp_path / "daemon.log").read_text()
     written = [path for path in tmp_path.rglob("*") if path.is_file()]
-    assert [path.name for path in written if b"hunter" in path.read_bytes()] == ["device.yaml"]
+    holding = {path.name for path in written if b"hunter" in path.read_bytes()}
+    assert holding == {"device.yaml", "device.yaml.last-good"}
 
 
 def test_a_wrong_password_is_named_but_not_quoted():
