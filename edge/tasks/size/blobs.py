@@ -16,7 +16,7 @@ _SIGMAS = 0.8, 1.6, 3.2, 6.4
 _LEVELS = range(16, 250, 8)
 _LEAST_AREA = 8
 _TRAITS = 8
-_PIXELS_A_LOT = 2**14
+_PIXELS_A_LOT = 2**20
 _OPENING = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
@@ -33,11 +33,16 @@ def pixel_traits(rgb: Pixels) -> Iterator[Pixels]:
         x, y, xx, yy, xy = (
             cv2.Sobel(smooth, -1, *order) for order in ((1, 0), (0, 1), (2, 0), (0, 2), (1, 1))
         )
-        crease = (xx + yy + cv2.magnitude(xx - yy, 2 * xy)).clip(0)
+        crease = (xx + yy + _length(xx - yy, 2 * xy)).clip(0)
         texture = cv2.GaussianBlur(np.abs(grey - smooth), (0, 0), 2 * sigma)
-        planes += [smooth, sigma * cv2.magnitude(x, y), sigma**2 * crease, texture]
+        planes += [smooth, sigma * _length(x, y), sigma**2 * crease, texture]
     for start in range(0, grey.size, _PIXELS_A_LOT):
         yield np.column_stack([plane.ravel()[start : start + _PIXELS_A_LOT] for plane in planes])
+
+
+def _length(x: Pixels, y: Pixels) -> Pixels:
+    """cv2.magnitude rounds by where an array lies in memory, so that no two fits would agree."""
+    return np.sqrt(x * x + y * y)
 
 
 @dataclass(frozen=True, eq=False)
