@@ -1,5 +1,6 @@
 import json
 import sys
+from itertools import islice
 from pathlib import Path
 
 import click
@@ -7,6 +8,9 @@ import click
 from edge.cli import options
 from edge.cli.output import summary
 from edge.errors import InputError
+
+# Output can be unbuffered, and then each write is a system call.
+_LINES_A_WRITE = 1000
 
 
 @click.command()
@@ -29,7 +33,9 @@ def command(config: Path, as_json: bool, as_csv: bool, station: str | None) -> N
         sys.stdout.buffer.writelines(records_csv(data_dir, read_titles(config), station))
         return
     records = read_records(data_dir, station=station)
-    sys.stdout.writelines(f"{text if as_json else _for_people(text)}\n" for text in records)
+    lines = records if as_json else map(_for_people, records)
+    while lot := list(islice(lines, _LINES_A_WRITE)):
+        sys.stdout.write("\n".join(lot) + "\n")
 
 
 def _for_people(text: str) -> str:
