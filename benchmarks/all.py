@@ -42,7 +42,7 @@ SECTIONS = {
     "finetune": Section(
         "Fill beside fine-tuning", "fill_finetune mobilenetv2 20", "fill.md", ("torch", "timm")
     ),
-    "size": Section("Size accuracy", "size_accuracy", "size.md"),
+    "size": Section("Size accuracy", "size_accuracy gravel", "size.md"),
     "defect": Section("Defect accuracy", "defect_accuracy few_labels", "defect.md"),
     "sort": Section("Sort accuracy", "sort_accuracy trashnet", "sort.md"),
     "interfaces": Section("Every method's time", "interfaces commands stations", "photos.md"),
@@ -51,7 +51,11 @@ SECTIONS = {
     "drain": Section("Draining beside paho", "drain", "mqtt.md", needs_photos=False),
     "watershed": Section("Watershed beside DIPlib", "watershed", "size-methods.md", ("diplib",)),
     "defect_speed": Section(
-        "E-LBP beside scikit-image", "defect_speed", "defect.md", ("skimage",), needs_photos=False
+        "E-LBP beside scikit-image",
+        "defect_speed descriptors",
+        "defect.md",
+        ("skimage",),
+        needs_photos=False,
     ),
     "backbones": Section("Backbones beside torch", "backbones", "models.md", ("torch", "timm")),
 }

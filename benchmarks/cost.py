@@ -29,8 +29,8 @@ class Cost:
     peak_mb: float
 
     def __str__(self) -> str:
-        digits = 1 if self.wall_s >= 1 else 2
-        return f"{self.wall_s:.{digits}f} s ({self.cpu_s:.{digits}f}), {self.peak_mb:.0f} MB"
+        wall, cpu = (f"{s:.{1 if s >= 1 else 2}f}" for s in (self.wall_s, self.cpu_s))
+        return f"{wall} s ({cpu}), {self.peak_mb:.0f} MB"
 
 
 def own_cache(folder: Path) -> dict[str, str]:

@@ -10,6 +10,7 @@ import psutil
 
 ELSEWHERE = "Figures on other pages"
 
+_NOT_YET = "Not measured yet."
 _OPENING = """\
 # Benchmarks
 
@@ -33,11 +34,12 @@ def hardware() -> str:
 def read_sections(page: Path) -> dict[str, str]:
     """Each section's text, by its title."""
     _, *pieces = re.split(r"^## (.+)\n", page.read_text() if page.exists() else "", flags=re.M)
-    return dict(zip(pieces[::2], map(str.strip, pieces[1::2]), strict=True))
+    texts = zip(pieces[::2], map(str.strip, pieces[1::2]), strict=True)
+    return {title: text for title, text in texts if text != _NOT_YET}
 
 
 def write_page(page: Path, titles: Sequence[str], texts: Mapping[str, str]) -> None:
-    sections = {title: texts[title] for title in titles if title in texts}
+    sections = {title: texts.get(title, _NOT_YET) for title in titles}
     sections[ELSEWHERE] = _links(page.parent)
     page.write_text(_OPENING + "".join(f"\n## {k}\n\n{text}\n" for k, text in sections.items()))
 

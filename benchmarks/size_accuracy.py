@@ -1,11 +1,14 @@
-"""Mean d50 error of each size method on the public photos, on groups that its fit never saw."""
+"""Mean d50 error of each size method on the public photos, on groups that its fit never saw.
+
+Name any of gravel, rock and sand to run only those.
+"""
 
 from collections import Counter
 from itertools import compress
 from pathlib import Path
 
 from benchmarks.collages import mirrored
-from benchmarks.tables import row, table
+from benchmarks.tables import row, run_parts, table
 from edge.optics.frame import MAIN, Frame
 from edge.optics.geometry import Geometry
 from edge.tasks.folds import grouped_folds
@@ -80,34 +83,50 @@ def leaving_out(samples: list[Sample], groups: list[str]) -> Rounds:
     ]
 
 
-def main() -> None:
-    sand = read_sand()
+def begin() -> None:
     table(
         """The mean absolute error of d50, with uncertain readings counted. Each group is measured
         by a model that was fitted without it. `edges` is the default, and the other two are the
         papers' methods; `shapes` learns only from masks. A few constants of `edges` were chosen
-        with these photos in view, so new photos may read somewhat worse.""",
+        with these photos in view, so new photos may read somewhat worse. With few photos, the
+        fit of `shapes` is unsteady: rounding alone moves its error by several points.""",
         "Set",
         "Photos",
         *(f"`{name}`" for name in TASK.methods),
     )
-    for title, name in (("River gravel", "gravel-bar"), ("Rock on a belt", "conveyor-rock")):
-        # Masks are compared in pixels.
-        samples = read_dataset(SETS / name, Geometry(mm_per_px=1.0))
-        report(f"{title}, no labels", [([], samples)])
-        rounds = [
-            (list(compress(samples, ~out)), list(compress(samples, out)))
-            for out in grouped_folds(samples, 5)
-        ]
-        by_method = report(f"{title}, trained on masks", rounds)
+
+
+def on_masks(title: str, name: str) -> list[Results]:
+    begin()
+    # Masks are compared in pixels.
+    samples = read_dataset(SETS / name, Geometry(mm_per_px=1.0))
+    report(f"{title}, no labels", [([], samples)])
+    rounds = [
+        (list(compress(samples, ~out)), list(compress(samples, out)))
+        for out in grouped_folds(samples, 5)
+    ]
+    return report(f"{title}, trained on masks", rounds)
+
+
+def gravel() -> None:
+    on_masks("River gravel", "gravel-bar")
+
+
+def rock() -> None:
+    by_method = on_masks("Crushed rock on a belt", "conveyor-rock")
     print_errors(
         "The same, scored on the masks that do not outline the belt",
         [[pair for pair in results if not outlines_belt(pair[0])] for results in by_method],
     )
-    finest, *inner, coarsest = dict.fromkeys(map(group_of, sand))
-    report("Sieved sand, an inner fraction left out", leaving_out(sand, inner))
-    report("Sieved sand, the finest or coarsest left out", leaving_out(sand, [finest, coarsest]))
+
+
+def sand() -> None:
+    begin()
+    samples = read_sand()
+    finest, *inner, coarsest = dict.fromkeys(map(group_of, samples))
+    report("Sieved sand, an inner fraction left out", leaving_out(samples, inner))
+    report("Sieved sand, the finest or coarsest left out", leaving_out(samples, [finest, coarsest]))
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(gravel, rock, sand)
