@@ -59,7 +59,6 @@ def stop_and_go(stops, step=20, rest=12, pitch=400):
         (20, {"light": lambda look: 1 + 0.3 * np.sin(look / 15)}),
         (20, {"light": lambda look: 1 if look < 30 else 0.6}),
     ],
-    ids=str,
 )
 def test_on_a_moving_belt_each_part_is_measured_once_near_the_middle(step, keys):
     pitch, first = keys.get("pitch", 400), keys.get("first", -100)
