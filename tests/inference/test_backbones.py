@@ -47,7 +47,7 @@ def test_a_folder_is_converted_once_for_each_size(tmp_path, conversions):
 
 def test_a_damaged_cache_is_made_again(tmp_path, conversions):
     find_backbone(str(tmp_path))
-    (cached,) = (tmp_path / "cache" / "perch").iterdir()
+    (cached,) = (path for path in (tmp_path / "cache" / "perch").iterdir() if path.is_file())
     cached.write_bytes(cached.read_bytes()[:-99])
     assert find_backbone(str(tmp_path)).graph == tiny_graph()
     assert len(conversions) == 2
