@@ -1,10 +1,12 @@
 """Commands from the device itself, over a socket in the data folder that only its owner can use."""
 
 import json
+import logging
 import os
 import socket
 import struct
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
@@ -15,6 +17,9 @@ from edge.formats.records import MAX_RECORD_BYTES, Values, to_json
 
 _SOCKET = "control.sock"
 _TIMEOUT_S = 180
+_MOST_AT_ONCE = 32
+
+log = logging.getLogger(__name__)
 
 
 class NoDaemonError(PerchError):
@@ -25,6 +30,8 @@ class Control:
     def __init__(self, data_dir: Path, obey: Callable[[Values], Values]) -> None:
         """The caller holds the data folder's lock, so a socket that is there is a dead one."""
         self._obey = obey
+        # Threads are reused: each new one that measures leaves a kilobyte behind in native code.
+        self._answering = ThreadPoolExecutor(_MOST_AT_ONCE, "control")
         self._path = data_dir / _SOCKET
         self._listener = socket.socket(socket.AF_UNIX)
         with _addresses(data_dir) as (in_folder, in_kernel):
@@ -43,12 +50,13 @@ class Control:
             self._path.unlink()
         self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
+        self._answering.shutdown(wait=False)
 
     def _accept(self) -> None:
-        with suppress(OSError):
+        with suppress(OSError, RuntimeError):
             while True:
                 connection, _ = self._listener.accept()
-                Thread(target=self._answer, args=(connection,), daemon=True).start()
+                self._answering.submit(self._answer, connection)
 
     def _answer(self, connection: socket.socket) -> None:
         connection.settimeout(_TIMEOUT_S)
@@ -61,6 +69,9 @@ class Control:
                 text = reply(command, self._obey(command))
             except PerchError as error:
                 text = refusal(command, error)
+            except Exception:
+                log.exception("The command %s failed", command.get("command"))
+                text = refusal(command, "the command failed; see the device's log")
             connection.sendall(f"{text}\n".encode())
 
 

@@ -1,7 +1,10 @@
 import json
+import threading
+from contextlib import closing
 
 import pytest
 
+from edge.control import Control, tell
 from tests.rigs.broker import wait_until
 from tests.rigs.device import pebbles, running_daemon, save_photos, stored, write_config
 
@@ -27,3 +30,16 @@ def test_a_trigger_takes_a_reading_now(perch, config):
     after_the_kill = perch("tell", "trigger", "--config", config)
     assert after_the_kill.returncode == 1
     assert "no daemon runs here" in after_the_kill.stderr
+
+
+def test_commands_in_turn_start_few_threads(tmp_path):
+    threads = set()
+
+    def obey(_):
+        threads.add(threading.current_thread())
+        return {}
+
+    with closing(Control(tmp_path, obey)):
+        for _ in range(200):
+            tell(tmp_path, {"command": "count"})
+    assert len(threads) <= 32
