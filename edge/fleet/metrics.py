@@ -82,7 +82,7 @@ def _exposition(samples: list[Sample]) -> str:
 def _of_fleet(connection: Connection, fleet: Fleet, ranked: list[units.Ranked]) -> Iterator[Sample]:
     yield "perch_fleet_info", f'version="{__version__}"', 1
     yield "perch_fleet_broker_connected", "", int(fleet.problem() is None)
-    totals: dict[str, int] = dict(connection.execute(select(tables.counters)).all())
+    totals = {row[0]: row[1] for row in connection.execute(select(tables.counters))}
     for name in _FAMILIES:
         if name.endswith("_total"):
             yield name, "", totals.get(name.removeprefix("perch_fleet_").removesuffix("_total"), 0)

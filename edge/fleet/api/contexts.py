@@ -80,7 +80,8 @@ def has_context(
     """Conditions that the JSON in `text` holds each pair, under `path`."""
     document = (type_coerce if is_sqlite(connection.engine) else cast)(text, JSON)
     split = (pair.partition(":") for pair in pairs)
-    return [document[(*path, name)].as_string() == wanted for name, _, wanted in split]
+    places = (((*path, name), wanted) for name, _, wanted in split)
+    return [document[place].as_string() == wanted for place, wanted in places]
 
 
 def newest_spans(

@@ -30,8 +30,11 @@ from edge.formats.records import Values
 _MOST_GAPS = 200
 
 
+_ATTENTIONS = ("any", *CONCERNS)
+
+
 class OfConcern(OfUnits):
-    attention: Literal[("any", *CONCERNS)] | None = Field(  # type: ignore[valid-type]
+    attention: Literal[_ATTENTIONS] | None = Field(  # type: ignore[valid-type]
         None, description="Only the units with this concern"
     )
 

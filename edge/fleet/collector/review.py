@@ -52,7 +52,7 @@ def _load(connection: Connection, units: set[Unit]) -> dict[Unit, History]:
             histories[Unit(site, device)] = History(*status)
     for run in ledger.of_devices(connection, units):
         histories[Unit(run.site, run.device)].runs.append(run)
-    query = select(*gaps.c[("site", "device", *Gap._fields)])
+    query = select(gaps.c.site, gaps.c.device, *gaps.c[Gap._fields])
     for site, device, *gap in bulk.rows_with(connection, query, gaps.c.device, names):
         if (site, device) in units:
             histories[Unit(site, device)].gaps.append(Gap(*gap))

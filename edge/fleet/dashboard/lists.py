@@ -60,7 +60,7 @@ def add_lists(routes: APIRouter, fleet: Fleet) -> None:
                 ),
                 "alarmed": stations.page_of(connection, now, alarmed, (), _ON_OVERVIEW),
                 "alarm_count": connection.scalar(alarmed.with_only_columns(func.count())),
-                "totals": dict(connection.execute(select(tables.counters)).all()),
+                "totals": {row[0]: row[1] for row in connection.execute(select(tables.counters))},
             }
         counts: dict[str, Any] = {
             "unit_count": len(ranked),
