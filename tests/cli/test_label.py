@@ -50,4 +50,4 @@ def test_a_label_is_no_formula_in_the_new_table(perch, photos, tmp_path):
 
 def test_a_folder_that_is_in_use_is_not_written_to(perch, photos):
     done = perch("label", "suggest", photos, "--out", photos)
-    assert (done.returncode, "name a new folder" in done.stderr) == (2, True)
+    assert (done.returncode, "new or empty folder" in done.stderr) == (2, True)

@@ -3,6 +3,7 @@ import json
 import cv2
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from edge.cli import main
 from tests.rigs.device import pebbles, save_photos, write_config
@@ -71,6 +72,8 @@ def test_a_sieve_model_is_evaluated_without_a_scale(perch, size_model, sieved_ph
         ("measure size 000.png --mm-per-px -1", "above 0"),
         ("measure size 000.png --mm-per-px 1 --method watershd", "the nearest is 'watershed'"),
         ("measure size 000.png --station belt", "go together"),
+        ("measure size --mm-per-px 1 --csv 000.png .", "ends in .csv"),
+        ("support --out absent/support.zip", "there is no folder absent"),
         ("measure fill 000.png", "perch train fill"),
         ("measure 000.png 000.png", "000.png"),
         ("train fil . --out m.perch", "the nearest is 'fill'"),
@@ -87,6 +90,11 @@ def test_wrong_input_is_one_line_and_status_2(perch, tmp_path, arguments, expect
     assert expected in line
 
 
+def test_a_mistyped_command_gets_the_nearest(perch):
+    assert "Did you mean 'push'?" in perch("fleet", "pusj").stderr
+
+
 @pytest.mark.parametrize("command", main.list_commands(None))
-def test_every_command_has_help(perch, command):
-    assert f"Usage: perch {command}" in perch(command, "--help").stdout
+def test_every_command_has_help(command):
+    result = CliRunner().invoke(main, [command, "--help"], prog_name="perch")
+    assert f"Usage: perch {command}" in result.stdout

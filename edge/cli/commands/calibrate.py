@@ -8,6 +8,7 @@ import click
 
 from edge.cli import options
 from edge.cli.output import echo_json, echo_table, progress
+from edge.cli.paths import OutputFile
 from edge.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,17 +38,10 @@ def _point(flag: str, text: str | None) -> tuple[float, float]:
     return float(match[1]), float(match[2])
 
 
-def _out(*suffixes: str) -> Any:
-    def check(_: click.Context, __: click.Parameter, path: Path) -> Path:
-        if path.is_dir() or path.suffix.lower() not in suffixes:
-            raise InputError(f"--out: {path} must be a file whose name ends in {suffixes[0]}")
-        if suffixes[0] == ".yaml" and path.is_file() and b"kind:" not in path.read_bytes():
-            raise InputError(f"--out: {path} is there, and is no calibration; name another file")
-        return path
-
-    return click.option(
-        "--out", type=options.PATH, required=True, callback=check, help="The file to write."
-    )
+def _spare_other_yaml(_: click.Context, __: click.Parameter, path: Path) -> Path:
+    if path.is_file() and not re.search(rb"^kind:", path.read_bytes(), re.MULTILINE):
+        raise InputError(f"--out: {path} is there, and is no calibration; name another file")
+    return path
 
 
 def _report(out: Path, figures: dict[str, Any], as_json: bool) -> None:
@@ -68,6 +62,13 @@ _BOARD: dict[str, Any] = {
     "help": "The chessboard's inner corners, such as 9x6.",
 }
 _SQUARE: dict[str, Any] = {"type": float, "metavar": "MM", "help": "The side of one square."}
+_out = click.option(
+    "--out",
+    type=OutputFile(".yaml", ".yml"),
+    required=True,
+    callback=_spare_other_yaml,
+    help="The calibration to write.",
+)
 
 
 @click.group()
@@ -78,7 +79,7 @@ def command() -> None:
 @command.command()
 @click.option("--board", default="9x6", show_default=True, **_BOARD)
 @click.option("--square-mm", default=25.0, show_default=True, **_SQUARE)
-@_out(".pdf")
+@click.option("--out", type=OutputFile(".pdf"), required=True, help="The page to write.")
 @options.as_json
 def target(board: str, square_mm: float, out: Path, as_json: bool) -> None:
     """Make a chessboard to print."""
@@ -95,7 +96,7 @@ def target(board: str, square_mm: float, out: Path, as_json: bool) -> None:
 @click.argument("folder", type=options.PATH)
 @click.option("--board", required=True, **_BOARD)
 @click.option("--square-mm", required=True, **_SQUARE)
-@_out(".yaml", ".yml")
+@_out
 @options.as_json
 def lens(folder: Path, board: str, square_mm: float, out: Path, as_json: bool) -> None:
     """Measure distortion, from ten or more photos of a chessboard at various tilts."""
@@ -118,7 +119,7 @@ def lens(folder: Path, board: str, square_mm: float, out: Path, as_json: bool) -
 @click.option("--from", "start", metavar="X,Y", help="Without a board: one end of a known length.")
 @click.option("--to", "end", metavar="X,Y", help="Its other end.")
 @click.option("--length-mm", type=float, metavar="MM", help="That length.")
-@_out(".yaml", ".yml")
+@_out
 @options.as_json
 def scale(
     photo: Path,
@@ -153,7 +154,7 @@ def scale(
 @click.argument("base", type=options.PATH)
 @click.argument("band", type=options.PATH)
 @click.option("--board", metavar="COLSxROWS", help="Go by a chessboard that both bands show.")
-@_out(".yaml", ".yml")
+@_out
 @options.as_json
 def bands(base: Path, band: Path, board: str | None, out: Path, as_json: bool) -> None:
     """Align one band to another, from a photo of the same scene in each.

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from edge.cli import options
+from edge.cli.paths import NewFolder
 from edge.errors import InputError, PerchError
 
 if TYPE_CHECKING:
@@ -33,8 +34,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--keep",
-    type=options.PATH,
-    metavar="DIR",
+    type=NewFolder(),
     help="Leave device.yaml, the models, the store and the log in this new or empty folder.",
 )
 @options.as_json
@@ -48,8 +48,6 @@ def command(scene: str, fleet: bool, seconds: int, keep: Path | None, as_json: b
         raise InputError("--fleet has scenes of its own; leave out --scene")
     if scene == "hall" and find_spec("amqtt") is None:
         raise InputError("the demo needs its broker: pip install 'perch-edge[demo]'")
-    if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):
-        raise InputError(f"--keep: {keep} is in use; name a new or empty folder")
 
     from edge.demo.live import LiveView
     from edge.demo.views import JsonView, View

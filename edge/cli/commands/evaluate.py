@@ -6,6 +6,7 @@ import click
 
 from edge.cli import options
 from edge.cli.output import echo_json, echo_table, progress
+from edge.cli.paths import OutputFile
 from edge.errors import InputError
 
 
@@ -13,7 +14,9 @@ from edge.errors import InputError
 @click.argument("subject", metavar="MODEL")
 @click.argument("folder", type=options.PATH)
 @click.option(
-    "--report", type=options.PATH, help="Also write this HTML file, with the worst photos."
+    "--report",
+    type=OutputFile(".html", ".htm"),
+    help="Also write this HTML file, with the worst photos.",
 )
 @options.method
 @options.viewpoint
@@ -30,8 +33,6 @@ def command(
     from edge.training.dataset import read_dataset
     from edge.training.evaluation import evaluate
 
-    if report and (report.is_dir() or report.suffix.lower() not in (".html", ".htm")):
-        raise InputError(f"--report: {report} must be a file whose name ends in .html")
     instrument, geometry = load_subject(subject, method, flags)
     samples = read_dataset(folder, geometry, instrument.bands)
     if instrument.needs_scale and not geometry.mm_per_px and all(s.read_mask for s in samples):

@@ -4,7 +4,7 @@ import click
 
 from edge.cli import options
 from edge.cli.output import echo_json, progress
-from edge.errors import InputError
+from edge.cli.paths import NewFolder
 
 
 @click.group()
@@ -14,9 +14,11 @@ def command() -> None:
 
 @command.command()
 @click.argument("photos", type=options.PATH)
-@click.option("--count", type=click.IntRange(min=1), default=30, show_default=True)
+@click.option(
+    "--count", type=click.IntRange(min=1), default=30, show_default=True, help="How many to list."
+)
 @click.option("--labelled", type=options.PATH, help="The set that is labelled already.")
-@click.option("--out", type=options.PATH, help="A new folder, for a data set of both.")
+@click.option("--out", type=NewFolder(), help="A new folder, for a data set of both.")
 @click.option("--backbone", metavar="NAME", envvar="PERCH_BACKBONE", help="As for `perch train`.")
 @options.as_json
 def suggest(
@@ -36,8 +38,6 @@ def suggest(
     from edge.inference.backbones.features import FittingBackbone
     from edge.training import suggestions
 
-    if out and out.exists() and (out.is_file() or any(out.iterdir())):
-        raise InputError(f"--out: {out} exists, and may hold labels; name a new folder")
     pool = suggestions.read_entries(photos)
     known = suggestions.read_labelled(labelled) if labelled else []
     network = FittingBackbone(find_backbone(backbone).graph)

@@ -5,6 +5,7 @@ import click
 
 from edge.cli import options
 from edge.cli.output import echo_json, summary
+from edge.cli.paths import OutputFile
 from edge.errors import InputError
 
 
@@ -14,9 +15,12 @@ from edge.errors import InputError
 @options.method
 @options.viewpoint
 @click.option(
-    "--overlay", type=options.PATH, metavar="DIR", help="Draw what was found, a file each."
+    "--overlay",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Draw what was found, a file each.",
 )
-@click.option("--csv", "table", type=options.PATH, metavar="FILE", help="Also write a table.")
+@click.option("--csv", "table", type=OutputFile(".csv", ".txt"), help="Also write a table.")
 @options.as_json
 def command(
     subject: str,

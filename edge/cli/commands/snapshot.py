@@ -7,6 +7,7 @@ import click
 
 from edge.cli import options
 from edge.cli.output import echo_json
+from edge.cli.paths import OutputFile
 from edge.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,7 +17,11 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("camera", required=False)
-@click.option("--out", type=options.PATH, help="A .jpg or .png file.  [default: CAMERA.png]")
+@click.option(
+    "--out",
+    type=OutputFile(".png", ".jpg", ".jpeg", in_known_folder=True),
+    help="A .jpg or .png file.  [default: CAMERA.png]",
+)
 @click.option("--plain", is_flag=True, help="Draw nothing, and keep the full depth in a PNG.")
 @options.config
 @options.as_json
@@ -38,8 +43,6 @@ def command(camera: str | None, out: Path | None, plain: bool, config: Path, as_
     if camera not in settings.cameras:
         raise InputError(f"{config}: {unknown('camera', camera, settings.cameras)}")
     out = out or Path(f"{camera}.png")
-    if out.suffix.lower() not in (".png", ".jpg", ".jpeg") or not out.parent.is_dir():
-        raise InputError(f"{out}: name a .png or .jpg file in a folder that exists")
 
     frames = _grab(settings, camera)
     for band, frame in frames.items():

@@ -9,13 +9,13 @@ import click
 
 from edge.cli import options
 from edge.cli.output import Item, echo_json, echo_rows, echo_table, progress
-from edge.errors import InputError
+from edge.cli.paths import OutputFile
 
 
 @click.command()
 @click.argument("task_name", metavar="TASK")
 @click.argument("folder", type=options.PATH)
-@click.option("--out", type=options.PATH, required=True, help="The .perch file to write.")
+@click.option("--out", type=OutputFile(".perch"), required=True, help="The .perch file to write.")
 @options.method
 @click.option(
     "--backbone",
@@ -72,8 +72,6 @@ def command(
     from edge.training.fitting import fit_model
 
     task = find_task(task_name)
-    if out.is_dir() or out.suffix.lower() != ".perch":
-        raise InputError(f"--out: {out} must be a file whose name ends in .perch")
     viewpoint = read_viewpoint(task, **flags)
     samples = read_dataset(folder, viewpoint.geometry, bands)
     out.parent.mkdir(parents=True, exist_ok=True)
