@@ -5,9 +5,9 @@ import socket
 import subprocess
 import sys
 
+from edge.config.address import LOOPBACK
 from edge.errors import PerchError
 
-_HOST = "127.0.0.1"
 _READY = "ready"
 
 
@@ -17,9 +17,9 @@ class Broker:
     def __init__(self) -> None:
         # Bound but never listening, this keeps other programs off the port during the outage.
         self._reservation = socket.socket()
-        self._reservation.bind((_HOST, 0))
+        self._reservation.bind((LOOPBACK, 0))
         self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self._address = f"{_HOST}:{self._reservation.getsockname()[1]}"
+        self._address = f"{LOOPBACK}:{self._reservation.getsockname()[1]}"
         self._process: subprocess.Popen[str] | None = None
         self.url = f"mqtt://{self._address}"
 

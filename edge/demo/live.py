@@ -12,7 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 from edge.console.kinds import KINDS
-from edge.demo.views import Result, View, describe, open_browser
+from edge.demo.counts import Count
+from edge.demo.views import View, describe, open_browser
 from edge.formats.records import Values
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
@@ -80,7 +81,7 @@ class LiveView(View):
     def close(self) -> None:
         self._live.stop()
 
-    def conclude(self, count: Result) -> None:
+    def conclude(self, count: Count) -> None:
         self._live.console.print(Text(str(count), "bold red" if count.failure else "bold green"))
 
     def _draw(self) -> None:

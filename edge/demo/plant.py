@@ -7,8 +7,8 @@ import numpy as np
 
 from edge.config.address import LOOPBACK
 from edge.demo.cell import fit_parts
-from edge.demo.guide import free_port
 from edge.demo.line import fit_panels
+from edge.demo.tour import free_port
 from edge.inference.model import Model
 from edge.inference.model_file import write_model
 from edge.optics.frame import MAIN, Frame

@@ -1,97 +1,73 @@
-"""The demo from start to end: open the console, measure, lose the broker, catch up, count."""
+"""What the demo's tours share: time that passes while the view is kept fresh, and Ctrl-C."""
 
-import json
+import logging
+import socket
 import time
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, closing
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from edge.appliance import start_appliance
-from edge.daemon import Daemon
-from edge.demo.broker import Broker
-from edge.demo.guide import PATIENCE_S, Guide, logging_to
-from edge.demo.plant import set_up
-from edge.demo.subscriber import Subscriber, gaps
-from edge.demo.views import Count
-from edge.errors import PerchError
-from edge.formats.records import Values
-from edge.formats.topics import Topics
-from edge.provision.console import ConsoleFiles
-from edge.settings import Settings, read_settings
-from edge.store.reader import read_records
+from edge.config.address import LOOPBACK
+from edge.demo.counts import Count
+from edge.demo.views import View
 
-_LONGEST_OUTAGE_S = 5.0
+PATIENCE_S = 30.0
+
+_LONGEST_S = 3600
+_REFRESH_S = 0.1
 
 
-class Tour(Guide):
-    def run(self, folder: Path) -> Count:
-        with ExitStack() as stack:
-            stack.enter_context(logging_to(folder / "perch.log"))
-            self._view.note("Teaching bins, panels and parts from simulated photos")
-            broker = stack.enter_context(closing(Broker()))
-            config = set_up(folder, broker.url)
-            settings = read_settings(config)
-            assert settings.mqtt is not None
-            broker.start()
-            topics = Topics(settings.device.site, settings.device.id)
-            self._subscriber = Subscriber(settings.mqtt, topics)
-            stack.callback(self._subscriber.disconnect)
-            self._subscriber.connect()
-            password = str(ConsoleFiles(settings.device.data_dir).set_password(None))
-            daemon = start_appliance(config)
-            stack.callback(daemon.stop)
-            if (console := daemon.console) is None:
-                raise PerchError(f"the console did not start: {daemon.health()['console_problem']}")
-            self._measuring = True
-            self._view.invite("console", console.url, password)
-            self._measure(daemon, broker)
-            self._linger("console", console.was_visited)
-            self._measuring = False
-            console.stop()
-            return self._count(daemon, settings)
+class Tour(ABC):
+    def __init__(self, view: View, seconds: float, lingers: bool) -> None:
+        """If it `lingers`, it goes on past its end for somebody who has opened its pages."""
+        self._view = view
+        self._lingers = lingers
+        self._seconds = seconds
+        self._measuring = False
 
-    def _measure(self, daemon: Daemon, broker: Broker) -> None:
-        end = time.monotonic() + self._seconds
-        outage_s = min(self._seconds / 8, _LONGEST_OUTAGE_S)
-        self._view.note(f"The daemon is measuring, and publishes to {broker.url}")
-        self._pause((self._seconds - outage_s) / 2)
-        if self._measuring:
-            self._outage(daemon, broker, outage_s)
-        self._pause(end - time.monotonic())
+    @abstractmethod
+    def run(self, folder: Path) -> Count: ...
 
-    def _outage(self, daemon: Daemon, broker: Broker, seconds: float) -> None:
-        broker.kill()
-        self._subscriber.disconnect()
-        self._view.note("The broker is killed; the daemon goes on measuring into its store")
-        self._pause(seconds)
-        broker.start()
-        backlog = daemon.store.span().last_seq
-        # The worst case: a broker that acknowledges the backlog while nobody listens.
-        self._view.note("The broker is back, and takes the backlog while the subscriber is away")
-        self._pause(PATIENCE_S, until=lambda: daemon.store.span().sent_seq >= backlog)
-        self._subscriber.connect()
-        self._view.note("The subscriber is back; it asks for a replay of each gap in seq")
+    def interrupt(self) -> None:
+        """For a signal handler. Skips to the count, or gives up if there is nothing to skip."""
+        if not self._measuring:
+            raise KeyboardInterrupt
+        self._measuring = False
 
-    def _count(self, daemon: Daemon, settings: Settings) -> Count:
-        self._view.note("The stations stop; counting what arrived against the store")
-        daemon.apply(settings.model_copy(update={"stations": {}}))
-        daemon.finish()
-        stored = [json.loads(text) for text in read_records(settings.device.data_dir)]
-        subscriber = self._subscriber
-        self._watch(PATIENCE_S, until=lambda: not gaps(subscriber.arrived, 1, len(stored)))
-        subscriber.disconnect()
-        self._show()
-        missing = missing_from(subscriber.arrived, stored)
-        arrived = len(stored) - len(missing)
-        return Count(len(stored), arrived, subscriber.replayed, subscriber.duplicates, missing)
+    def _linger(self, site: str, was_visited: bool) -> None:
+        if self._measuring and self._lingers and was_visited:
+            self._view.note(f"The {site} stays open; Ctrl-C ends the demo with the count")
+            self._pause(_LONGEST_S)
 
-    def _show(self) -> None:
-        subscriber = self._subscriber
-        while not subscriber.news.empty():
-            self._view.record(subscriber.news.get())
-        self._view.tally(len(subscriber.arrived), subscriber.replayed, subscriber.duplicates)
+    def _pause(self, seconds: float, until: Callable[[], bool] = lambda: False) -> None:
+        self._watch(seconds, lambda: not self._measuring or until())
+
+    def _watch(self, seconds: float, until: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and not until():
+            time.sleep(_REFRESH_S)
+            self._show()
+
+    @abstractmethod
+    def _show(self) -> None: ...
 
 
-def missing_from(arrived: Mapping[int, Values], stored: Iterable[Values]) -> list[int]:
-    """A record counts only if it arrived as it is stored."""
-    return [record["seq"] for record in stored if arrived.get(record["seq"]) != record]
+def free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def logging_to(path: Path) -> Iterator[None]:
+    """The daemon's log would tear the live view."""
+    log = logging.getLogger("edge")
+    with closing(logging.FileHandler(path)) as handler:
+        log.addHandler(handler)
+        log.propagate = False
+        try:
+            yield
+        finally:
+            # A station that was slow to stop may still have something to say.
+            log.addHandler(logging.NullHandler())
+            log.removeHandler(handler)

@@ -4,74 +4,11 @@ import json
 import os
 import sys
 import webbrowser
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from threading import Thread
 
+from edge.demo.counts import Count
 from edge.formats.records import Values
-
-
-@dataclass(frozen=True)
-class Count:
-    stored: int
-    arrived: int
-    replayed: int
-    duplicates: int
-    missing: list[int]
-
-    @property
-    def failure(self) -> str | None:
-        return "records are missing" if self.missing else None
-
-    def __str__(self) -> str:
-        return (
-            f"{self.arrived} of {self.stored} stored records arrived, {self.replayed} of them by "
-            f"replay: {len(self.missing)} missing."
-        )
-
-
-@dataclass(frozen=True)
-class Sorted:
-    """By the simulated arm's own log."""
-
-    moved: int
-    in_their_trays: int
-    rejected: int
-    misplaced: int
-
-    @property
-    def failure(self) -> str | None:
-        if self.misplaced:
-            return "parts went to a wrong place"
-        return None if self.moved else "no part was moved"
-
-    def __str__(self) -> str:
-        return (
-            f"{self.moved} parts moved: {self.in_their_trays} to their trays, "
-            f"{self.rejected} to the reject place, {self.misplaced} to a wrong place."
-        )
-
-
-@dataclass(frozen=True)
-class Collected:
-    """By the fleet's database."""
-
-    units: int
-    stored: int
-    arrived: int
-    missing: list[str]
-
-    @property
-    def failure(self) -> str | None:
-        return "records are missing" if self.missing else None
-
-    def __str__(self) -> str:
-        return (
-            f"The fleet holds {self.arrived} of the {self.stored} records that {self.units} units "
-            f"stored: {len(self.missing)} missing."
-        )
-
-
-Result = Count | Sorted | Collected
 
 
 class View:
@@ -95,7 +32,7 @@ class View:
     def close(self) -> None:
         """Lines leave nothing to restore."""
 
-    def conclude(self, count: Result) -> None:
+    def conclude(self, count: Count) -> None:
         print(count, flush=True)
 
 
@@ -110,7 +47,7 @@ class JsonView(View):
     def record(self, record: Values) -> None:
         print(json.dumps(record), flush=True)
 
-    def conclude(self, count: Result) -> None:
+    def conclude(self, count: Count) -> None:
         self.record({"kind": "count", **asdict(count)})
 
 

@@ -13,7 +13,7 @@ from edge.cli.paths import NewFolder
 from edge.errors import InputError, PerchError
 
 if TYPE_CHECKING:
-    from edge.demo.guide import Guide
+    from edge.demo.tour import Tour
 
 
 @click.command()
@@ -70,12 +70,12 @@ def command(scene: str, fleet: bool, seconds: int, keep: Path | None, as_json: b
         raise PerchError(f"{count.failure}; run again with --keep DIR, and read perch.log there")
 
 
-def _tour(scene: str, fleet: bool) -> type["Guide"]:
+def _tour(scene: str, fleet: bool) -> type["Tour"]:
     if fleet:
-        from edge.demo.fleet import FleetTour
+        from edge.demo.fleet_tour import FleetTour
 
         return FleetTour
-    from edge.demo.sorting import SortingTour
-    from edge.demo.tour import Tour
+    from edge.demo.hall_tour import HallTour
+    from edge.demo.sorting_tour import SortingTour
 
-    return Tour if scene == "hall" else SortingTour
+    return HallTour if scene == "hall" else SortingTour

@@ -1,32 +1,28 @@
 """The sorting demo from start to end: teach, sort, move the trays, clear a jam, count."""
 
-import select
-import socket
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from queue import SimpleQueue
-from threading import Event, Thread
 
 from edge.arm.settings import CLEAR_ARM
 from edge.arm.simulated import SimulatedArm
 from edge.daemon import Daemon
+from edge.demo.arm_server import serving_arm
 from edge.demo.cell import set_up
-from edge.demo.guide import PATIENCE_S, Guide, logging_to
-from edge.demo.views import Sorted
+from edge.demo.counts import SortingCount
+from edge.demo.tour import PATIENCE_S, Tour, logging_to
 from edge.formats.records import Values
 from edge.settings import read_settings
 from edge.simulation.parts import Cell, filmed_cell
 
 _RADIANS_A_SECOND = 9
-_TICK_S = 0.01
 
 # What is done after so many parts, while the arm is home.
 _TRAYS_MOVED, _TRAY_TAKEN, _TRAY_BACK, _JAM = 3, 6, 10, 12
 
 
-class SortingTour(Guide):
-    def run(self, folder: Path) -> Sorted:
+class SortingTour(Tour):
+    def run(self, folder: Path) -> SortingCount:
         self._cell = cell = filmed_cell(0)
         self._arm = SimulatedArm(cell, _RADIANS_A_SECOND, self._at_home)
         # Records, and the tour's notes.
@@ -35,7 +31,7 @@ class SortingTour(Guide):
         with ExitStack() as stack:
             stack.enter_context(logging_to(folder / "perch.log"))
             self._view.note("Teaching three parts and three trays, from 12 photos each")
-            port = stack.enter_context(_served(self._arm))
+            port = stack.enter_context(serving_arm(self._arm))
             settings = read_settings(set_up(folder, port))
             # The arm joins once we listen, so that none of its events is missed.
             self._daemon = daemon = Daemon(settings.model_copy(update={"arm": None}))
@@ -79,39 +75,7 @@ class SortingTour(Guide):
                     self._daemon.obey({"command": CLEAR_ARM})
 
 
-def _count(cell: Cell) -> Sorted:
+def _count(cell: Cell) -> SortingCount:
     rejected = sum(move.into == "reject" for move in cell.moves)
     right = sum(move.into == move.due != "reject" for move in cell.moves)
-    return Sorted(len(cell.moves), right, rejected, len(cell.moves) - right - rejected)
-
-
-@contextmanager
-def _served(arm: SimulatedArm) -> Iterator[str]:
-    """Run the arm behind a loopback port, and give its address."""
-    stopping = Event()
-
-    def serve(listener: socket.socket) -> None:
-        while not stopping.is_set():
-            arm.tick()
-            if select.select([listener], [], [], _TICK_S)[0]:
-                with suppress(OSError), listener.accept()[0] as connection:
-                    _converse(arm, connection, stopping.is_set)
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = Thread(target=serve, args=(listener,), name="simulated arm")
-        thread.start()
-        try:
-            yield f"tcp://127.0.0.1:{listener.getsockname()[1]}"
-        finally:
-            stopping.set()
-            thread.join()
-
-
-def _converse(arm: SimulatedArm, connection: socket.socket, stopping: Callable[[], bool]) -> None:
-    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    while not stopping():
-        if select.select([connection], [], [], _TICK_S)[0]:
-            if not (received := connection.recv(4096)):
-                return
-            connection.sendall(arm.receive(received))
-        connection.sendall(arm.tick())
+    return SortingCount(len(cell.moves), right, rejected, len(cell.moves) - right - rejected)

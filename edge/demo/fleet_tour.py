@@ -9,9 +9,10 @@ from sqlalchemy import select
 
 from edge.config.address import LOOPBACK, Address
 from edge.demo.broker import Broker
-from edge.demo.guide import PATIENCE_S, Guide, free_port, logging_to
-from edge.demo.units import SimulatedUnit, set_up
-from edge.demo.views import Collected, View
+from edge.demo.counts import FleetCount
+from edge.demo.fleet_units import SimulatedUnit, set_up
+from edge.demo.tour import PATIENCE_S, Tour, free_port, logging_to
+from edge.demo.views import View
 from edge.fleet.context import Fleet
 from edge.fleet.home import SETTINGS_FILE, Home
 from edge.fleet.identity.founding import found
@@ -25,12 +26,12 @@ from edge.web.passwords import new_password
 _USER = "demo"
 
 
-class FleetTour(Guide):
+class FleetTour(Tour):
     def __init__(self, view: View, seconds: float, lingers: bool) -> None:
         super().__init__(view, seconds, lingers)
         self._units: list[SimulatedUnit] = []
 
-    def run(self, folder: Path) -> Collected:
+    def run(self, folder: Path) -> FleetCount:
         with ExitStack() as stack:
             stack.enter_context(logging_to(folder / "perch.log"))
             self._view.note("Making the fleet's keys, and teaching its units from simulated photos")
@@ -54,7 +55,7 @@ class FleetTour(Guide):
             self._measuring = False
             return self._count(fleet)
 
-    def _count(self, fleet: Fleet) -> Collected:
+    def _count(self, fleet: Fleet) -> FleetCount:
         self._view.note("The stations stop; counting what the fleet holds against each store")
         stored: set[str] = set()
         for unit in self._units:
@@ -64,7 +65,7 @@ class FleetTour(Guide):
         self._watch(PATIENCE_S, until=lambda: stored <= _held(fleet))
         missing = [json.loads(text) for text in stored - _held(fleet)]
         names = sorted(f"{record['device']} #{record['seq']}" for record in missing)
-        return Collected(len(self._units), len(stored), len(stored) - len(names), names)
+        return FleetCount(len(self._units), len(stored), len(stored) - len(names), names)
 
     def _show(self) -> None:
         """The dashboard is the view. This only does for a unit what systemd would."""

@@ -1,4 +1,4 @@
-from edge.demo.tour import missing_from
+from edge.demo.hall_tour import missing_from
 
 
 def test_a_record_that_is_absent_or_altered_is_missing():
