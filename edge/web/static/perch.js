@@ -39,7 +39,10 @@ export async function post(path, body) {
 export function showProblem(place, text) {
   place.querySelector(":scope > .notice.bad")?.remove();
   if (!text) return;
-  const notice = Object.assign(document.createElement("p"), { className: "notice bad", role: "alert" });
+  const notice = Object.assign(document.createElement("p"), {
+    className: "notice bad",
+    role: "alert",
+  });
   notice.textContent = text;
   place.prepend(notice);
   notice.scrollIntoView({ block: "nearest" });
@@ -64,8 +67,13 @@ async function refresh(seconds) {
       if (!fresh || fresh.isEqualNode(old)) continue;
       // Its pictures load first, or each swap would blink. A slow one holds no reading back.
       document.adoptNode(fresh);
-      const pictures = [...fresh.querySelectorAll("img:not([loading])")].map((image) => image.decode());
-      await Promise.race([Promise.allSettled(pictures), new Promise((resume) => setTimeout(resume, 1000 * seconds))]);
+      const pictures = [...fresh.querySelectorAll("img:not([loading])")].map((image) =>
+        image.decode(),
+      );
+      await Promise.race([
+        Promise.allSettled(pictures),
+        new Promise((resume) => setTimeout(resume, 1000 * seconds)),
+      ]);
       old.replaceWith(fresh);
     }
   }
@@ -80,11 +88,17 @@ document.addEventListener("submit", async (event) => {
   const fields = new URLSearchParams(new FormData(form, button));
   form.inert = true;
   try {
-    const response = await post(button?.getAttribute("formaction") ?? form.getAttribute("action") ?? "", fields);
+    const response = await post(
+      button?.getAttribute("formaction") ?? form.getAttribute("action") ?? "",
+      fields,
+    );
     location.assign(response.redirected ? response.url : location.pathname + location.search);
   } catch (error) {
     // Within a part that is fetched again, it would be gone before it was read.
-    showProblem(form.closest("[data-refresh]") ? document.querySelector("main") : form, error.message);
+    showProblem(
+      form.closest("[data-refresh]") ? document.querySelector("main") : form,
+      error.message,
+    );
     form.inert = false;
   }
 });

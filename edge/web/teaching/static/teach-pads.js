@@ -9,11 +9,19 @@ const card = document.getElementById("pad");
 /** `send` takes what the person entered. */
 export function makePad(task, send) {
   if (task === "size") return sievePad(send);
+  return task === "fill" ? levelPad(send) : classPad(send);
+}
+
+function levelPad(send) {
   const pad = buttonPad(send);
-  if (task !== "fill") return classPad(pad, send);
   addGuides();
   const entry = (cells) => ({ label: cells.label.replace(" to ", "-") });
-  return { entry, show: (cells) => pad.show(cells && entry(cells)), words: (cells) => pad.words(entry(cells)), compare: (a, b) => pad.compare(entry(a), entry(b)) };
+  return {
+    entry,
+    show: (cells) => pad.show(cells && entry(cells)),
+    words: (cells) => pad.words(entry(cells)),
+    compare: (a, b) => pad.compare(entry(a), entry(b)),
+  };
 }
 
 function buttonPad(send) {
@@ -26,13 +34,15 @@ function buttonPad(send) {
   return {
     place,
     entry: ({ label }) => ({ label }),
-    show: (cells) => buttons().forEach((button) => (button.ariaPressed = button.dataset.label === cells?.label)),
+    show: (cells) =>
+      buttons().forEach((button) => (button.ariaPressed = button.dataset.label === cells?.label)),
     words: (cells) => buttons()[place(cells)]?.querySelector("span").textContent ?? cells.label,
     compare: (a, b) => place(a) - place(b),
   };
 }
 
-function classPad(pad, send) {
+function classPad(send) {
+  const pad = buttonPad(send);
   const [list, form] = [card.querySelector(".classes"), card.querySelector("form")];
   form.addEventListener("submit", (event) => {
     event.preventDefault();
@@ -51,26 +61,35 @@ function classPad(pad, send) {
   }
 
   function show(cells, all) {
-    for (const label of new Set(all.map((each) => each.label).sort())) if (pad.place({ label }) < 0) add(label);
+    for (const label of new Set(all.map((each) => each.label).sort()))
+      if (pad.place({ label }) < 0) add(label);
     pad.show(cells);
   }
   return { ...pad, show };
 }
 
 function sievePad(send) {
-  const [form, table, same] = ["form", ".sieves", "#same-sample"].map((what) => card.querySelector(what));
+  const [form, table, same] = ["form", ".sieves", "#same-sample"].map((what) =>
+    card.querySelector(what),
+  );
   const inputs = (name) => [...table.querySelectorAll(`[name=${name}]`)];
   const percentiles = [...form.querySelectorAll(".percentiles input")];
   let last;
 
   function entry(cells) {
     const pairs = Object.entries(cells);
-    const sieves = pairs.filter(([name]) => name.startsWith("passing_")).map(([name, share]) => [name.slice(8), share]);
-    return { sieves: sieves.sort((a, b) => a[0] - b[0]), sizes: Object.fromEntries(pairs.filter(([name]) => name in form.elements)) };
+    const sieves = pairs
+      .filter(([name]) => name.startsWith("passing_"))
+      .map(([name, share]) => [name.slice(8), share]);
+    return {
+      sieves: sieves.sort((a, b) => a[0] - b[0]),
+      sizes: Object.fromEntries(pairs.filter(([name]) => name in form.elements)),
+    };
   }
 
   function addSieve() {
-    for (const name of ["aperture", "passing"]) table.append(Object.assign(inputs(name)[0].cloneNode(), { value: "", tabIndex: 0 }));
+    for (const name of ["aperture", "passing"])
+      table.append(Object.assign(inputs(name)[0].cloneNode(), { value: "", tabIndex: 0 }));
   }
 
   function show(cells, all) {
@@ -79,7 +98,8 @@ function sievePad(send) {
     // The laboratory's sieves stay, from photo to photo.
     const { sieves, sizes } = entry(cells ?? last ?? {});
     while (inputs("aperture").length < sieves.length) addSieve();
-    if (sieves.length) inputs("aperture").forEach((input, row) => (input.value = sieves[row]?.[0] ?? ""));
+    if (sieves.length)
+      inputs("aperture").forEach((input, row) => (input.value = sieves[row]?.[0] ?? ""));
     inputs("passing").forEach((input, row) => (input.value = (cells && sieves[row]?.[1]) ?? ""));
     for (const input of percentiles) input.value = (cells && sizes[input.name]) ?? "";
     document.activeElement.closest("#sieves input")?.blur();
@@ -88,7 +108,8 @@ function sievePad(send) {
   function words(cells) {
     const { sieves, sizes } = entry(cells);
     const middle = sieves.find(([, share]) => share >= 50);
-    const [name, mm] = Object.entries(sizes).find(([name]) => name === "d50") ?? Object.entries(sizes)[0] ?? [];
+    const [name, mm] =
+      Object.entries(sizes).find(([name]) => name === "d50") ?? Object.entries(sizes)[0] ?? [];
     return middle ? `${middle[1]}% < ${middle[0]} mm` : `${name} ${mm} mm`;
   }
 

@@ -38,23 +38,42 @@ async function show(item) {
   if (item) {
     photo.src = pictureOf(item);
     // Nobody may label the last photo's picture under the next one's name.
-    if (!(await photo.decode().then(() => true, () => false))) return passOver(item);
+    try {
+      await photo.decode();
+    } catch {
+      return passOver(item);
+    }
     photo.parentNode.style.setProperty("--shape", photo.naturalWidth / photo.naturalHeight);
   }
   photo.dataset.name = item?.name ?? "";
   photo.parentNode.hidden = !item;
   Object.assign(byId("nothing"), {
     hidden: Boolean(item),
-    textContent: "No photo waits for a label. Take one now, or come back when the station has seen more.",
+    textContent:
+      "No photo waits for a label. Take one now, or come back when the station has seen more.",
   });
-  const taken = item && new Date(item.taken).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
-  byId("caption").textContent = [taken, item?.doubted && "the model was unsure"].filter(Boolean).join(" · ");
+  const taken =
+    item && new Date(item.taken).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+  byId("caption").textContent = [taken, item?.doubted && "the model was unsure"]
+    .filter(Boolean)
+    .join(" · ");
   const bands = item?.bands.length > 1 ? item.bands : [];
-  byId("bands").replaceChildren(...bands.map((name) =>
-    button(name, photo.src.endsWith(`/${name}`), () => inTurn(desk, () => ((band = name), show(shown))))));
-  for (const control of [padCard.querySelector("fieldset"), byId("skip"), byId("discard")]) control.disabled = !item;
-  pad.show(item?.cells, [...labelled.values()].map((done) => done.cells));
+  byId("bands").replaceChildren(...bands.map(bandButton));
+  for (const control of [padCard.querySelector("fieldset"), byId("skip"), byId("discard")])
+    control.disabled = !item;
+  pad.show(
+    item?.cells,
+    [...labelled.values()].map((done) => done.cells),
+  );
   showTally();
+}
+
+function bandButton(name) {
+  function choose() {
+    band = name;
+    return show(shown);
+  }
+  return button(name, photo.src.endsWith(`/${name}`), () => inTurn(desk, choose));
 }
 
 /** The station has dropped it to make room, or the network is down. */
@@ -69,14 +88,29 @@ function showTally() {
   byId("done").hidden = !labelled.size;
   const items = [...labelled.values()].reverse();
   items.sort((a, b) => pad.compare(a.cells, b.cells));
-  byId("done").querySelector(".gallery").replaceChildren(...items.map((item) => {
-    item.thumbnail ??= Object.assign(new Image(), { loading: "lazy", alt: "", src: pictureOf(item) });
-    return button(pad.words(item.cells), item === shown, () => reopen(item.name), item.thumbnail);
-  }));
+  byId("done")
+    .querySelector(".gallery")
+    .replaceChildren(
+      ...items.map((item) => {
+        item.thumbnail ??= Object.assign(new Image(), {
+          loading: "lazy",
+          alt: "",
+          src: pictureOf(item),
+        });
+        return button(
+          pad.words(item.cells),
+          item === shown,
+          () => reopen(item.name),
+          item.thumbnail,
+        );
+      }),
+    );
 }
 
 function reopen(name) {
-  inTurn(desk, () => show(labelled.get(name) ?? waiting.find((item) => item.name === name) ?? shown));
+  inTurn(desk, () =>
+    show(labelled.get(name) ?? waiting.find((item) => item.name === name) ?? shown),
+  );
   desk.scrollIntoView({ block: "nearest" });
 }
 
@@ -122,7 +156,12 @@ async function load() {
   const response = await fetch(`${base}/photos`);
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error);
-  const known = new Map([...waiting, ...labelled.values(), ...undoable.map(([item]) => item)].map((item) => [item.name, item]));
+  const known = new Map(
+    [...waiting, ...labelled.values(), ...undoable.map(([item]) => item)].map((item) => [
+      item.name,
+      item,
+    ]),
+  );
   const keep = (item) => Object.assign(known.get(item.name) ?? item, { cells: item.cells });
   waiting = answer.waiting.map(keep);
   if (waiting.includes(shown)) waiting = [shown, ...waiting.filter((item) => item !== shown)];
@@ -139,7 +178,10 @@ for (const [id, step] of Object.entries({ undo, skip, discard: () => label(), ta
 document.addEventListener("keydown", (event) => {
   if (event.target.matches("input")) return event.key === "Escape" && event.target.blur();
   // On a French keyboard, the row of digits gives other signs.
-  const key = event.code.match(/^Digit(\d)$/)?.[1] ?? { ArrowRight: "s", Backspace: "z" }[event.key] ?? event.key.toLowerCase();
+  const key =
+    event.code.match(/^Digit(\d)$/)?.[1] ??
+    { ArrowRight: "s", Backspace: "z" }[event.key] ??
+    event.key.toLowerCase();
   if (event.repeat || event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z")) return;
   const control = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
   if (!control) return;
