@@ -50,25 +50,34 @@ class Verdict:
 
 def judge(task: str, result: Result) -> Verdict:
     metrics = result.accuracy
-    findings = [text.format(metrics[name]) for name, text in _SENTENCES.items() if name in metrics]
+    findings = in_words(metrics)
     if task == "defect" and "detection_rate" not in metrics and "false_alarm_rate" in metrics:
         findings.append("No defect is labelled, so it is not known how many it would find.")
-    grade = _grade(task, result)
+    grade = _grade(task, metrics)
+    if grade == "good" and result.photos < _FEWEST_FOR_GOOD[task]:
+        grade = "fair"
     method = _method(result) if metrics else "The photos are too few to hold some back for a test."
     return Verdict(grade, _HEADLINES[grade], findings, method)
 
 
-def _grade(task: str, result: Result) -> Grade:
-    metrics = result.accuracy
-    miss_of, good, fair = _GRADING[task]
+def in_words(metrics: Metrics) -> list[str]:
+    return [text.format(metrics[name]) for name, text in _SENTENCES.items() if name in metrics]
+
+
+def is_poor(task: str, metrics: Metrics) -> bool:
+    return _grade(task, metrics) == "poor"
+
+
+def _grade(task: str, metrics: Metrics) -> Grade:
     try:
+        miss_of, good, fair = _GRADING[task]
         miss = miss_of(metrics)
     except KeyError:
         return "unknown"
     if miss > min(fair, metrics.get("d50_error_pct_if_guessed", fair)):
         return "poor"
     untried = "false_alarm_rate" in metrics and "detection_rate" not in metrics
-    return "fair" if miss > good or untried or result.photos < _FEWEST_FOR_GOOD[task] else "good"
+    return "fair" if miss > good or untried else "good"
 
 
 def _method(result: Result) -> str:
