@@ -96,6 +96,12 @@ def encode_jpeg(frame: Frame, quality: int = 90) -> bytes:
     return bytes(simplejpeg.encode_jpeg(pixels, quality, colours, colorsubsampling="420"))
 
 
+def encode_png(frame: Frame) -> bytes:
+    """At the frame's full depth."""
+    pixels = frame.pixels if frame.pixels.ndim == 2 else frame.pixels[..., ::-1]
+    return cv2.imencode(".png", pixels)[1].tobytes()
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     """The image, not yet decoded. Damage that the block meets is raised as InputError too."""

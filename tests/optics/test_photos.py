@@ -8,7 +8,7 @@ from PIL import Image
 
 from edge.errors import InputError
 from edge.optics.frame import Frame
-from edge.optics.photos import encode_jpeg, list_photos, read_mask, read_photo
+from edge.optics.photos import encode_jpeg, encode_png, list_photos, read_mask, read_photo
 
 RGB = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
 
@@ -19,6 +19,12 @@ def test_red_is_red_both_ways(tmp_path):
     assert frame.pixels[0, 0].tolist() == [255, 0, 0]
     (tmp_path / "again.jpg").write_bytes(encode_jpeg(frame))
     assert read_photo(tmp_path / "again.jpg").pixels[0, 0] == pytest.approx([255, 0, 0], abs=3)
+
+
+@pytest.mark.parametrize("pixels", [RGB, RGB[..., 0], RGB * np.uint16(255)])
+def test_a_png_keeps_every_level(tmp_path, pixels):
+    (tmp_path / "kept.png").write_bytes(encode_png(Frame(pixels)))
+    assert np.array_equal(read_photo(tmp_path / "kept.png").pixels, pixels)
 
 
 def test_alpha_is_dropped(tmp_path):
