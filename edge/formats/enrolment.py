@@ -15,7 +15,8 @@ from edge.errors import InputError
 from edge.files import read_within
 from edge.formats import certificates
 
-FORMAT = 1
+# An enrolment is of format 2 only if its name has a suffix, so older units can renew.
+_FORMATS = (1, 2)
 MAX_BYTES = 20_000
 AUTHORITY_PATH, ENROL_PATH = "/authority", "/enrol"
 
@@ -100,13 +101,14 @@ class Enrolment:
     certificate: str
 
     def dump(self) -> bytes:
-        return json.dumps({"format": FORMAT, **asdict(self)}, indent=1).encode() + b"\n"
+        version = 1 if self.name == str(self.login) else 2
+        return json.dumps({"format": version, **asdict(self)}, indent=1).encode() + b"\n"
 
     @classmethod
     def parse(cls, content: bytes) -> "Enrolment":
         try:
             given = json.loads(content)
-            if given["format"] != FORMAT:
+            if given["format"] not in _FORMATS:
                 raise InputError("was made by a newer Perch; upgrade this unit")
             # A newer fleet may add keys, and an old unit must still renew.
             enrolment = cls(*(str(given[key.name]) for key in fields(cls)))
@@ -126,8 +128,13 @@ class Enrolment:
         return x509.load_pem_x509_certificate(self.authority.encode())
 
     @property
+    def name(self) -> str:
+        """SITE/ID for a unit's first key, and SITE/ID.2 and so on for those that replaced it."""
+        return certificates.common_name(self.issued.subject)
+
+    @property
     def login(self) -> Login:
-        return Login.parse(certificates.common_name(self.issued.subject))
+        return Login.parse(self.name.partition(".")[0])
 
 
 def read_carried(path: Path, parse: Callable[[bytes], Parsed]) -> Parsed:
