@@ -42,11 +42,11 @@ SECTIONS = {
     "finetune": Section(
         "Fill beside fine-tuning", "fill_finetune mobilenetv2 20", "fill.md", ("torch", "timm")
     ),
-    "size": Section("Size accuracy", "size_accuracy gravel", "size.md"),
-    "defect": Section("Defect accuracy", "defect_accuracy few_labels", "defect.md"),
-    "sort": Section("Sort accuracy", "sort_accuracy trashnet", "sort.md"),
-    "interfaces": Section("Every method's time", "interfaces commands stations", "photos.md"),
-    "exports": Section("Help and exports", "interfaces exports", "storage.md", needs_photos=False),
+    "size": Section("Size accuracy", "size_accuracy", "size.md"),
+    "defect": Section("Defect accuracy", "defect_accuracy methods few_labels", "defect.md"),
+    "sort": Section("Sort accuracy", "sort_accuracy strangers trashnet", "sort.md"),
+    "interfaces": Section("Every method's time", "interfaces", "photos.md"),
+    "commands": Section("The other commands", "commands", "commands.md"),
     "daemon": Section("The daemon at rest", "daemon", "settings.md"),
     "drain": Section("Draining beside paho", "drain", "mqtt.md", needs_photos=False),
     "watershed": Section("Watershed beside DIPlib", "watershed", "size-methods.md", ("diplib",)),

@@ -1,12 +1,16 @@
 """What one run of the `perch` command costs."""
 
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from edge.inference.cache import cache_folder
 from tests.conftest import PERCH
+
+CELLS = "A cell is the time on the clock, the CPU time in brackets, and the peak of memory."
 
 # An installed Perch has its bytecode.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -38,6 +42,13 @@ def own_cache(folder: Path) -> dict[str, str]:
     usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     hub = os.environ.get("HF_HOME", usual / "huggingface")
     return {"XDG_CACHE_HOME": str(folder), "HF_HOME": str(hub)}
+
+
+def copy_converted_backbones(folder: Path) -> None:
+    """For `own_cache`, so that a run pays for its photos' features but for no conversion."""
+    (folder / "perch").mkdir()
+    for converted in cache_folder().glob("*.perch"):
+        shutil.copy(converted, folder / "perch")
 
 
 def run_perch(folder: Path, *arguments: object, **variables: str) -> Cost:

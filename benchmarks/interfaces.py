@@ -1,6 +1,6 @@
-"""Every task and method through the command line, the daemon and the console, and the exports.
+"""Every task and method through the command line, the daemon and the console.
 
-Name any of commands, stations and exports to run only those.
+Name either of commands and stations to run only that.
 """
 
 import atexit
@@ -18,14 +18,12 @@ import psutil
 import yaml
 
 from benchmarks.collages import write_set
-from benchmarks.cost import Cost, own_cache, run_perch
+from benchmarks.cost import CELLS, Cost, copy_converted_backbones, own_cache, run_perch
 from benchmarks.tables import row, run_parts, table
 from edge.control import tell
-from edge.inference.cache import cache_folder
 from edge.tasks.registry import TASKS, find_task
 from tests.rigs.console import logged_in, wait_for_console, write_device
 from tests.rigs.device import running_daemon
-from tests.rigs.records import open_store, reading
 
 # `finetune` needs torch and hours, and measures with a network like the backbone's.
 METHODS = [(t, m) for t in TASKS for m in find_task(t).methods if m != "finetune"]
@@ -39,9 +37,7 @@ SETS = {
     "usual": (1, USUAL),
     "huge": (1, HUGE),
 }
-RECORDS = 10_000, 100_000
 REPEATS = 3
-CELLS = "A cell is the time on the clock, the CPU time in brackets, and the peak of memory."
 
 
 class Desk:
@@ -50,9 +46,7 @@ class Desk:
     def __init__(self) -> None:
         self.folder = Path(mkdtemp())
         atexit.register(shutil.rmtree, self.folder)
-        (self.folder / "perch").mkdir()
-        for converted in cache_folder().glob("*.perch"):
-            shutil.copy(converted, self.folder / "perch")
+        copy_converted_backbones(self.folder)
 
     def perch(self, *arguments: object) -> Cost:
         return run_perch(self.folder, *arguments, **own_cache(self.folder))
@@ -180,29 +174,5 @@ def stations() -> None:
             row(task, f"`{method}`", *cells)
 
 
-def typical(folder: Path, *arguments: str) -> Cost:
-    costs = sorted((run_perch(folder, *arguments) for _ in range(REPEATS)), key=lambda c: c.wall_s)
-    return costs[REPEATS // 2]
-
-
-def exports() -> None:
-    folders = [desk().folder / str(count) for count in RECORDS]
-    for count, folder in zip(RECORDS, folders, strict=True):
-        with open_store(folder / "data", "press-3") as store:
-            for _ in range(count // 1000):
-                store.commit([reading()] * 1000)
-    table(
-        f"The median of {REPEATS} runs, beside a running daemon. {CELLS}",
-        *("Command", *(f"{count:,} records" for count in RECORDS)),
-    )
-    lines = "--help", "fleet --help", "status", "records", "records --json", "records --csv"
-    columns = []
-    for folder in folders:
-        with device(folder, "stations: {}\n"):
-            columns.append([typical(folder, *line.split()) for line in lines])
-    for line, *costs in zip(lines, *columns, strict=True):
-        row(f"`perch {line}`", *costs)
-
-
 if __name__ == "__main__":
-    run_parts(commands, stations, exports)
+    run_parts(commands, stations)
