@@ -6,12 +6,15 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 
 class _Cache(FunctionCache):
-    def load_overload(self, *key: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(*key)
+            # numba would first import all that it can compile. Cached code needs only its runtime.
+            rtsys.initialize(context)
+            return self._load_overload(signature, context)
         except Exception:
             # numba does not sync its files, so a power cut can leave them empty.
             with suppress(OSError):
