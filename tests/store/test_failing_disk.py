@@ -8,8 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from edge.mqtt.settings import MqttSettings
-from edge.store import store as store_module
-from edge.store import volume
+from edge.store import failover, volume
 from edge.uplink.uplink import Uplink
 from tests.rigs.broker import Broker, Subscriber, wait_until
 from tests.rigs.records import open_store, reading, stored
@@ -17,7 +16,7 @@ from tests.rigs.records import open_store, reading, stored
 
 @pytest.fixture(autouse=True)
 def _try_the_disk_at_each_commit(monkeypatch):
-    monkeypatch.setattr(store_module, "_RETRY_AFTER_S", -1000)
+    monkeypatch.setattr(failover, "_RETRY_AFTER_S", -1000)
 
 
 @contextmanager
@@ -77,7 +76,7 @@ def test_the_store_in_memory_is_bounded_and_says_what_it_dropped(tmp_path, monke
     monkeypatch.setattr(volume, "MEMORY_BYTES", 200_000)
     with open_store(tmp_path) as store, refusing_writes(tmp_path):
         count(store)
-        monkeypatch.setattr(store_module, "_RETRY_AFTER_S", 1000)
+        monkeypatch.setattr(failover, "_RETRY_AFTER_S", 1000)
         count(store, 999)
     records = stored(tmp_path)
     assert 200 < len(records) < 600
@@ -129,8 +128,8 @@ def test_the_broker_gets_the_records_of_every_store_and_can_ask_again(tmp_path):
 
 def test_a_disk_that_fails_again_at_once_is_tried_ever_more_seldom(tmp_path, monkeypatch):
     now_s = 0.0
-    monkeypatch.setattr(store_module, "_RETRY_AFTER_S", 10)
-    monkeypatch.setattr(store_module, "time", SimpleNamespace(monotonic=lambda: now_s))
+    monkeypatch.setattr(failover, "_RETRY_AFTER_S", 10)
+    monkeypatch.setattr(failover, "time", SimpleNamespace(monotonic=lambda: now_s))
     with open_store(tmp_path) as store, refusing_writes(tmp_path, "latest"):
         for _ in range(360):
             now_s += 10

@@ -116,6 +116,19 @@ def test_latest_is_retained_and_at_most_one_a_second(broker, subscriber, store, 
         wait_until(lambda: 10 in seqs(newcomer.received("latest")))
 
 
+def test_a_reading_in_memory_is_latest_though_its_seq_was_used(
+    broker, subscriber, store, start_uplink
+):
+    [before] = store.commit([reading("bin")] * 3)[2:]
+    store.volume.close()
+    store.commit([reading("belt")])
+    start_uplink(broker.url)
+    subscriber.wait_for("latest", 2)
+    [after] = store.commit([reading("bin")])
+    assert after["seq"] == before["seq"]
+    assert subscriber.wait_for("latest", 3)[2]["store"] == after["store"] != before["store"]
+
+
 def test_latest_and_retain_can_be_turned_off(broker, subscriber, store, start_uplink):
     store.commit([reading()])
     start_uplink(broker.url, latest=False, retain=False)
