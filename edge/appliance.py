@@ -12,15 +12,15 @@ from edge.config.writer import Changes, edited
 from edge.daemon import Daemon
 from edge.diagnosis.status import status_of
 from edge.errors import InputError, PerchError
+from edge.formats.commands import Handler
 from edge.formats.records import DEVICE_STATION, Event, Values
+from edge.management import Management
 from edge.settings import Settings
 from edge.settings_file import SettingsFile
-from edge.station.descriptions import describe_stations
+from edge.station.service import ServiceError
 
 if TYPE_CHECKING:
     from edge.console.service import Console
-    from edge.provision.renewal import Renewal
-    from edge.updates.agent import Agent
 
 # Long enough for the reply to go out.
 _RESTART_AFTER_S = 1.0
@@ -34,7 +34,7 @@ def start_appliance(config: Path, cycles: int | None = None) -> "Appliance":
     try:
         content = file.read()
         return Appliance(file, content, cycles)
-    except InputError as error:
+    except (InputError, ServiceError) as error:
         last_good = file.read_last_good()
         if last_good is None or last_good == content:
             raise
@@ -50,29 +50,23 @@ class Appliance(Daemon):
     ) -> None:
         self.config = file.path
         self.settings_text = content
-        self.console: Console | None = None
         self._file = file
         self._problem = problem
-        self._console_problem: str | None = None
-        self._agent: Agent | None = None
-        self._renewal: Renewal | None = None
-        self._followed: Settings | None = None
+        signed: dict[str, Handler] = {}
+        self._management = Management(self, signed)
         self._changing = RLock()
         settings = file.parse(content)
         try:
-            super().__init__(settings, cycles)
+            super().__init__(settings, cycles, signed)
         except InputError as error:
             raise InputError(f"{file.path}: {error}") from None
 
+    @property
+    def console(self) -> "Console | None":
+        return self._management.console
+
     def health(self) -> Values:
-        agent, renewal = self._agent, self._renewal
-        return {
-            **super().health(),
-            "settings_problem": self._problem,
-            **({"console_problem": self._console_problem} if self._console_problem else {}),
-            **(renewal.health() if renewal else {}),
-            **({"fleet": agent.status()} if agent else {}),
-        }
+        return {**super().health(), "settings_problem": self._problem, **self._management.health()}
 
     def reload(self) -> None:
         """Apply the file as it is now. Raises PerchError, and goes on as before."""
@@ -104,11 +98,7 @@ class Appliance(Daemon):
         Timer(_RESTART_AFTER_S, os.kill, (os.getpid(), signal.SIGTERM)).start()
 
     def stop(self) -> None:
-        self._stop_agent()
-        if self._renewal:
-            self._renewal.stop()
-        if self.console:
-            self.console.stop()
+        self._management.stop()
         super().stop()
 
     def _begin(self, settings: Settings) -> None:
@@ -122,11 +112,11 @@ class Appliance(Daemon):
             self.settings_text = self._file.read()
         if settings.fleet:
             # Before the link is up, so that the first status and the first command find it.
-            self._build_agent()
+            self._management.build_agent()
         with self._changing:
-            self.apply(settings)
+            self.apply(settings, have_run=self.settings_text == self._file.read_last_good())
             self._file.keep_as_good(self.settings_text)
-            self._follow_settings()
+            self._management.follow_settings()
 
     def _obey_locally(self, command: Values) -> Values:
         match command.get("command"):
@@ -156,56 +146,4 @@ class Appliance(Daemon):
     def _adopt(self, content: bytes) -> None:
         self.settings_text, self._problem = content, None
         self._file.keep_as_good(content)
-        self._follow_settings()
-
-    def _follow_settings(self) -> None:
-        settings, before, self._followed = self.settings, self._followed, self.settings
-        if settings.fleet is None:
-            self._stop_agent()
-        else:
-            describe_stations(self.store, settings.stations)
-            if before is None or before.fleet is None:
-                (self._agent or self._build_agent()).start()
-        if before is None or before.mqtt != settings.mqtt:
-            self._restart_renewal()
-        if self.console and before and before.console != settings.console:
-            self.console.stop()
-            self.console = None
-        if settings.console and not self.console:
-            self._start_console()
-
-    def _restart_renewal(self) -> None:
-        if self._renewal:
-            self._renewal.stop()
-        self._renewal = None
-        if self.settings.mqtt and self.settings.mqtt.cert_file:
-            from edge.provision.renewal import Renewal
-
-            self._renewal = Renewal(self.settings.device.data_dir, self.settings.device.id)
-            self._renewal.start()
-
-    def _build_agent(self) -> "Agent":
-        from edge.updates.agent import Agent
-
-        self._agent = Agent(self)
-        self._signed.update(self._agent.handlers)
-        return self._agent
-
-    def _stop_agent(self) -> None:
-        self._signed.clear()
-        if self._agent:
-            self._agent.stop()
-        self._agent = None
-
-    def _start_console(self) -> None:
-        from edge.console.service import Console
-
-        # A port that is taken must not stop the measuring.
-        try:
-            console = Console(self)
-            console.start()
-        except PerchError as error:
-            self._console_problem = str(error)
-            log.error("the console is not served: %s", error)
-        else:
-            self.console, self._console_problem = console, None
+        self._management.follow_settings()

@@ -1,25 +1,22 @@
 """Commands from the device itself, over a socket in the data folder that only its owner can use."""
 
 import json
-import logging
 import os
 import socket
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 
 from edge.errors import InputError, PerchError
-from edge.formats.commands import parse_command, refusal, reply
+from edge.formats.commands import Handler, handle, parse_command, refusal
 from edge.formats.records import MAX_RECORD_BYTES, Values, to_json
 
 _SOCKET = "control.sock"
 _TIMEOUT_S = 180
 _MOST_AT_ONCE = 32
-
-log = logging.getLogger(__name__)
 
 
 class NoDaemonError(PerchError):
@@ -27,7 +24,7 @@ class NoDaemonError(PerchError):
 
 
 class Control:
-    def __init__(self, data_dir: Path, obey: Callable[[Values], Values]) -> None:
+    def __init__(self, data_dir: Path, obey: Handler) -> None:
         """The caller holds the data folder's lock, so a socket that is there is a dead one."""
         self._obey = obey
         # Threads are reused: each new one that measures leaves a kilobyte behind in native code.
@@ -61,17 +58,12 @@ class Control:
     def _answer(self, connection: socket.socket) -> None:
         connection.settimeout(_TIMEOUT_S)
         with suppress(OSError), connection, connection.makefile("rb") as lines:
-            command: Values = {}
             try:
                 if _user_at(connection) not in (0, os.geteuid()):
                     raise PerchError("only the daemon's user may give commands; use sudo")
-                command = parse_command(lines.readline(2 * MAX_RECORD_BYTES))
-                text = reply(command, self._obey(command))
+                text = handle(parse_command(lines.readline(2 * MAX_RECORD_BYTES)), self._obey)
             except PerchError as error:
-                text = refusal(command, error)
-            except Exception:
-                log.exception("The command %s failed", command.get("command"))
-                text = refusal(command, "the command failed; see the device's log")
+                text = refusal({}, error)
             connection.sendall(f"{text}\n".encode())
 
 

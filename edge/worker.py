@@ -43,6 +43,7 @@ class Worker:
         self._calls: SimpleQueue[tuple[Callable[[], Any], float, Future[Any]] | None]
         self._calls = SimpleQueue()
         self._overdue: Future[Any] | None = None
+        self._is_closed = False
         # An executor's threads are joined at exit, which a stuck one would prevent.
         self._thread = Thread(target=self._serve, name=name, daemon=True)
 
@@ -52,6 +53,8 @@ class Worker:
 
     def begin(self, function: Callable[[], Result], timeout_s: float) -> Callable[[], Result]:
         """Start a `call`, and give the function that waits for it."""
+        if self._is_closed:
+            raise StalledError("it has been closed")
         if self._overdue is not None and not self._overdue.done():
             raise StalledError("an earlier call has still not returned")
         if self._thread.ident is None:
@@ -69,6 +72,7 @@ class Worker:
         return finish
 
     def close(self) -> None:
+        self._is_closed = True
         self._calls.put(None)
 
     def _serve(self) -> None:

@@ -1,14 +1,17 @@
 import csv
 import io
+import socket
 from contextlib import contextmanager
 
 import pytest
 
 from edge.appliance import start_appliance
 from edge.errors import InputError, PerchError
+from edge.formats.certificates import own_server_certificate
 from edge.station import pulse
-from tests.rigs.broker import wait_until
+from tests.rigs.broker import free_port, wait_until
 from tests.rigs.device import pebbles, save_photos, stored, write_config
+from tests.rigs.plant import read_floats
 
 BELT = "task: size, method: watershed, mm_per_px: 0.5, every: 1h"
 EVERY = ("stations", "belt", "every")
@@ -75,6 +78,45 @@ def test_a_broken_file_runs_the_last_good_one_loudly(config, caplog, old):
         assert appliance.health()["settings_problem"] is None
     assert config.read_text() == typed.replace("1h", "2h")
     assert config.with_name("device.yaml.broken").read_text() == broken
+
+
+def test_a_port_that_is_taken_costs_only_its_server_once_the_settings_have_run(config):
+    port = free_port()
+    config.write_text(f"{config.read_text()}modbus: {{listen: {port}}}\n")
+    with socket.create_server(("127.0.0.1", port)), pytest.raises(PerchError, match="in use"):
+        start_appliance(config)
+    with running(config):
+        pass
+    with socket.create_server(("127.0.0.1", port)) as rival, running(config) as appliance:
+        appliance.change_settings({EVERY: "2h"})
+        wait_until(lambda: appliance.station("belt").health()["status"] == "ok", 120)
+        assert "already in use" in appliance.health()["service_problems"]["modbus"]
+        rival.close()
+        wait_until(lambda: appliance.tend() or "service_problems" not in appliance.health())
+        assert read_floats(port, 2, 1) == {2: 1}
+
+
+def test_a_new_server_that_cannot_listen_runs_the_last_good_settings(config):
+    with running(config):
+        port = free_port()
+    config.write_text(f"{config.read_text()}modbus: {{listen: {port}}}\n")
+    with socket.create_server(("127.0.0.1", port)), running(config) as appliance:
+        assert "already in use" in appliance.health()["settings_problem"]
+
+
+def test_files_that_are_lost_or_damaged_cost_only_the_part_that_needs_them(config):
+    folder = config.parent
+    own_server_certificate(folder / "ca.crt", folder / "ca.key", "broker")
+    mqtt = f"mqtt: {{url: 'mqtts://127.0.0.1:{free_port()}', ca_file: ca.crt}}"
+    config.write_text(f"{config.read_text()}{mqtt}\nmodbus: {{listen: {free_port()}}}\n")
+    with running(config):
+        pass
+    (folder / "ca.crt").unlink()
+    (folder / "data/registers.json").write_text("{")
+    with running(config) as appliance:
+        wait_until(lambda: appliance.station("belt").health()["status"] == "ok", 120)
+        assert "mqtt.ca_file" in wait_until(lambda: appliance.health()["link"]["problem"])
+        assert "registers.json: damaged" in appliance.health()["service_problems"]["modbus"]
 
 
 def test_a_station_is_stalled_only_while_it_neither_waits_nor_measures(config, monkeypatch):

@@ -1,5 +1,8 @@
+import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Event
 
 import pytest
@@ -131,7 +134,7 @@ def test_the_broker_can_give_only_the_commands_that_the_device_accepts(folder):
 def test_a_new_service_hears_no_reading_of_a_station_that_is_leaving(folder, monkeypatch):
     heard = []
 
-    def start_slowly(services, sections, device):
+    def start_slowly(services, sections, device, may_fail):
         device.store.subscribe(heard.extend)
         time.sleep(0.5)
 
@@ -141,3 +144,29 @@ def test_a_new_service_hears_no_reading_of_a_station_that_is_leaving(folder, mon
         daemon.apply(read_settings(write_config(folder, {"new": BIN})))
         wait_until(lambda: readings(folder, "new"))
     assert {record["station"] for record in heard} == {"new"}
+
+
+def test_a_trigger_during_a_change_of_settings_goes_to_the_new_station(folder, monkeypatch):
+    keys, answers = "task: fill, trigger: command", []
+
+    def trigger_meanwhile(*_, **__):
+        answers.append(pool.submit(daemon.obey, {"command": "trigger", "station": "bin"}))
+        wait(answers, 0.2)
+
+    with daemon_of(folder, {"bin": keys}) as daemon, ThreadPoolExecutor() as pool:
+        monkeypatch.setattr(RunningServices, "apply", trigger_meanwhile)
+        daemon.apply(read_settings(write_config(folder, {"bin": f"{keys}, title: New"})))
+        assert [answers[0].result()["record"]] == readings(folder, "bin")
+
+
+def test_a_model_that_could_not_be_read_is_taken_up_after_chmod(folder, size_model, monkeypatch):
+    def denied(path):
+        raise InputError(f"{path}: Permission denied")
+
+    model = Path(shutil.copy(size_model, folder / "belt.perch"))
+    monkeypatch.setattr("edge.station.equipment.read_model", denied)
+    with daemon_of(folder, {"belt": f"{BELT}, model: belt.perch"}):
+        wait_until(lambda: readings(folder, "belt", reason="no_model"))
+        monkeypatch.undo()
+        model.chmod(0o644)
+        wait_until(lambda: readings(folder, "belt", status="ok"))

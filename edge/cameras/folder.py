@@ -19,6 +19,10 @@ class Settings(CameraSettings):
     def identity(self) -> str:
         return f"folder {self.path.resolve()}"
 
+    @property
+    def uses_up_photos(self) -> bool:
+        return not self.loop
+
     def warnings(self) -> list[str]:
         return [] if self.path.exists() else [f"{self.path} is not there"]
 
@@ -32,6 +36,8 @@ class FolderCamera:
         self._loop = loop
         self._waiting: deque[Path] = deque()
         self._played: set[Path] = set()
+        # With their sizes at that time. One that was still being copied gets another turn.
+        self._unreadable: dict[Path, int | None] = {}
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -40,9 +46,12 @@ class FolderCamera:
         taken_ns = time.monotonic_ns()
         if not self._waiting:
             self._look_for_photos()
+        photo = self._waiting.popleft()
+        size = _size(photo)
         try:
-            return Capture({MAIN: read_photo(self._waiting.popleft())}, taken_ns)
+            return Capture({MAIN: read_photo(photo)}, taken_ns)
         except InputError as error:
+            self._unreadable[photo] = size
             raise CameraError(str(error), UNREADABLE) from None
 
     def _look_for_photos(self) -> None:
@@ -50,7 +59,17 @@ class FolderCamera:
             photos = list_photos(self._folder)
         except InputError as error:
             raise CameraError(str(error)) from None
+        for photo in [photo for photo, size in self._unreadable.items() if _size(photo) != size]:
+            del self._unreadable[photo]
+            self._played.discard(photo)
         self._waiting.extend(photo for photo in photos if self._loop or photo not in self._played)
         self._played = set(photos)
         if not self._waiting:
             raise CameraError(f"{self._folder}: no new photo; 'loop: true' plays them again")
+
+
+def _size(photo: Path) -> int | None:
+    try:
+        return photo.stat().st_size
+    except OSError:
+        return None

@@ -71,6 +71,11 @@ class CameraSettings(Section):
         return False
 
     @property
+    def uses_up_photos(self) -> bool:
+        """Whether an extra grab takes a photo that no reading would then get."""
+        return False
+
+    @property
     def longest_grab_s(self) -> float:
         return self.timeout
 

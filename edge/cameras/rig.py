@@ -34,6 +34,10 @@ class Settings(CameraSettings):
         return any(camera.is_live for camera in self.cameras.values())
 
     @property
+    def uses_up_photos(self) -> bool:
+        return any(camera.uses_up_photos for camera in self.cameras.values())
+
+    @property
     def longest_grab_s(self) -> float:
         return max(camera.longest_grab_s for camera in self.cameras.values()) + _MARGIN_S
 

@@ -1,6 +1,6 @@
 """The `console` section of device.yaml."""
 
-from edge.config.address import Address, Listen
+from edge.config.address import LOOPBACK, Address, Listen
 from edge.config.section import Section
 
 # In the data folder. `perch provision` makes them.
@@ -10,4 +10,4 @@ KEY = "console/key.pem"
 
 
 class ConsoleSettings(Section):
-    listen: Listen = Address("127.0.0.1", 8443)
+    listen: Listen = Address(LOOPBACK, 8443)

@@ -1,14 +1,21 @@
 """Commands to a device, and its replies."""
 
 import json
+import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from edge.errors import InputError
+from edge.errors import InputError, PerchError
 from edge.formats.records import MAX_RECORD_BYTES, Values, to_json
+
+# Gets the whole command, and returns the fields of the reply or raises PerchError.
+Handler = Callable[[Values], Values]
 
 MAX_COMMAND_BYTES = 64_000
 _MAX_ID_LENGTH = 128
 _MAX_ERROR_LENGTH = 500
+
+log = logging.getLogger(__name__)
 
 
 def parse_command(payload: bytes) -> Values:
@@ -24,6 +31,17 @@ def parse_command(payload: bytes) -> Values:
     if type(command.get("id")) not in (str, int) or len(str(command["id"])) > _MAX_ID_LENGTH:
         raise InputError(f"a command needs an 'id' of at most {_MAX_ID_LENGTH} characters")
     return command
+
+
+def handle(command: Values, handler: Handler) -> str:
+    """The reply, whatever the handler returns or raises."""
+    try:
+        return reply(command, handler(command))
+    except PerchError as error:
+        return refusal(command, error)
+    except Exception:
+        log.exception("The command %s failed", command.get("command"))
+        return refusal(command, "the command failed; see the device's log")
 
 
 def reply(command: Values, answer: Values) -> str:

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from edge.errors import InputError
 from edge.formats import certificates
 from edge.formats.records import Origin
-from edge.store.folder import explaining_failure
+from edge.station.service import ServiceError
 
 
 def own_identity(
@@ -20,9 +20,13 @@ def own_identity(
     folder = data_dir / "opcua"
     certificate_file, key_file = folder / "certificate.der", folder / "key.pem"
     if not certificate_file.exists():
-        with explaining_failure(data_dir):
+        try:
             folder.mkdir(exist_ok=True)
             _create(certificate_file, key_file, origin, host)
+        except OSError as error:
+            raise ServiceError(
+                f"{folder}: the certificate cannot be written ({error.strerror}); check the disk"
+            ) from None
     certificate = certificates.read_certificate(certificate_file)
     with suppress(InputError, ValueError, x509.ExtensionNotFound):
         key = certificates.read_key(key_file)

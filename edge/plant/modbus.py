@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager
 
 from edge.plant.clients import Answer, listening
 from edge.plant.points import STATUSES, TICKING, WRAP, Point, as_number
-from edge.plant.registers import BLOCK, WIDTH, map_length, register_map
+from edge.plant.registers import BLOCK, WIDTH, served_registers
 from edge.plant.serving import Server
 from edge.plant.settings import ModbusSettings
 from edge.plant.standing import Standing, standing_of
@@ -29,10 +29,11 @@ class ModbusServer(Server):
     def __init__(self, settings: ModbusSettings, device: Device) -> None:
         super().__init__("modbus", settings.listen)
         self._device = device
-        self._points = register_map(device.data_dir, device.stations, settings.entries)
+        self._points, self._end = served_registers(
+            device.data_dir, device.stations, settings.entries
+        )
         self._owners = {at // BLOCK: point.station for at, point in self._points.items()}
         self._packed: dict[int, tuple[object, bytearray, list[int]]] = {}
-        self._end = map_length(device.data_dir)
 
     def serving(self) -> AbstractAsyncContextManager[None]:
         return listening(self._address, self._exchange)

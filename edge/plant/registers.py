@@ -1,6 +1,7 @@
 """Gives each point a Modbus address for good. An address is never moved, nor used again."""
 
 import fcntl
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -21,6 +22,8 @@ WIDTH = 2
 
 _FILE = "registers.json"
 
+log = logging.getLogger(__name__)
+
 
 class _Ledger(BaseModel):
     version: Literal[1] = 1
@@ -32,23 +35,45 @@ class _Ledger(BaseModel):
         highest = max((at for own in self.addresses.values() for at in own.values()), default=-1)
         return (highest // BLOCK + 1) * BLOCK
 
+    def place(self, points: Sequence[Point]) -> dict[int, Point]:
+        """Those that have an address, by address and in order."""
+        placed = {self.addresses.get(p.station, {}).get(_key(p)): p for p in points}
+        return {at: placed[at] for at in sorted(at for at in placed if at is not None)}
+
 
 def register_map(
     data_dir: Path, stations: Mapping[str, StationSettings], entries: Mapping[str, Sequence[str]]
 ) -> dict[int, Point]:
     """Points by address, in order. New ones are first written down. Raises PerchError."""
-    points = [part for point in describe(stations) for part in _parts(point, entries)]
+    points = _points(stations, entries)
     with explaining_failure(data_dir):
-        ledger = _read(data_dir / _FILE)
-        if any(_key(point) not in ledger.addresses.get(point.station, ()) for point in points):
-            ledger = _extend(data_dir, points)
-    return dict(sorted({ledger.addresses[p.station][_key(p)]: p for p in points}.items()))
+        return _ledger_with(points, data_dir).place(points)
 
 
-def map_length(data_dir: Path) -> int:
-    """The registers in all blocks that were ever given out. Raises PerchError."""
-    with explaining_failure(data_dir):
-        return _read(data_dir / _FILE).length
+def served_registers(
+    data_dir: Path, stations: Mapping[str, StationSettings], entries: Mapping[str, Sequence[str]]
+) -> tuple[dict[int, Point], int]:
+    """As `register_map`, with the number of registers that were ever given out.
+
+    Where the disk takes no write, new points are left out: their addresses could still move.
+    """
+    points = _points(stations, entries)
+    try:
+        ledger = _ledger_with(points, data_dir)
+    except OSError as error:
+        with explaining_failure(data_dir):
+            ledger = _read(data_dir / _FILE)
+        log.error(
+            "%s cannot be written (%s), so new Modbus points are not served until the next start",
+            *(data_dir / _FILE, error.strerror),
+        )
+    return ledger.place(points), ledger.length
+
+
+def _points(
+    stations: Mapping[str, StationSettings], entries: Mapping[str, Sequence[str]]
+) -> list[Point]:
+    return [part for point in describe(stations) for part in _parts(point, entries)]
 
 
 def _parts(point: Point, entries: Mapping[str, Sequence[str]]) -> list[Point]:
@@ -74,7 +99,10 @@ def _read(path: Path) -> _Ledger:
         ) from None
 
 
-def _extend(data_dir: Path, points: Sequence[Point]) -> _Ledger:
+def _ledger_with(points: Sequence[Point], data_dir: Path) -> _Ledger:
+    ledger = _read(data_dir / _FILE)
+    if all(_key(point) in ledger.addresses.get(point.station, ()) for point in points):
+        return ledger
     make_folder(data_dir)
     # The daemon and `perch registers` may both be at it.
     lock = os.open(data_dir / "registers.lock", os.O_RDONLY | os.O_CREAT, 0o644)

@@ -10,6 +10,7 @@ from threading import Event, Thread
 
 from edge.config.address import Address
 from edge.errors import PerchError
+from edge.station.service import ServiceError
 
 _CPU_SHARE = 0.1
 _BURST_CPU_S = 0.05
@@ -36,7 +37,7 @@ class Server:
         try:
             started.result()
         except OSError as error:
-            raise PerchError(
+            raise ServiceError(
                 f"{self._section}.listen: cannot listen on {self._address} "
                 f"({os.strerror(error.errno or 0)}); choose another address or port"
             ) from None

@@ -8,9 +8,8 @@ from pydantic import AfterValidator, Field, model_validator
 
 from edge.config.address import LOOPBACK, Address, Listen
 from edge.config.section import Keys, LocalPath, Name, unknown, wrong_keys
-from edge.errors import PerchError
 from edge.mqtt.settings import MqttSettings
-from edge.station.service import Device, Service, ServiceSettings
+from edge.station.service import Device, Service, ServiceError, ServiceSettings
 from edge.station.settings import StationSettings
 from edge.tasks.registry import find_task
 
@@ -94,6 +93,6 @@ def _needing_extra(section: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise PerchError(
+        raise ServiceError(
             f"{section}: needs {error.name}; run: pip install 'perch-edge[{section}]'"
         ) from None

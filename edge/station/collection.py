@@ -11,7 +11,7 @@ import numpy as np
 
 from edge.files import write_atomically
 from edge.optics.frame import Frame, Frames, Pixels
-from edge.optics.photos import encode_jpeg
+from edge.optics.photos import encode_jpeg, encode_png
 from edge.store.settings import StorageSettings
 from edge.web.teaching.shelves import (
     LABELLED,
@@ -29,6 +29,8 @@ MOST_SETS = 300
 MOST_BYTES = 300e6
 
 _THUMBNAIL = 12, 12
+# Averaging all the pixels of a large frame takes longer than measuring it.
+_SAMPLES_A_SIDE = 600
 # In standard deviations of a thumbnail. Less than this is the sensor's noise.
 _SAME = 0.02
 # The table as the station writes it: every label empty.
@@ -119,7 +121,9 @@ def _thumbnails(frames: Frames) -> Pixels:
 
 
 def _thumbnail(frame: Frame) -> Pixels:
-    small = cv2.resize(frame.rgb8(), _THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)
+    width, height = (min(side, _SAMPLES_A_SIDE) for side in frame.size)
+    samples = Frame(cv2.resize(frame.pixels, (width, height))).rgb8()
+    small = cv2.resize(samples, _THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)
     return ((small - small.mean()) / (small.std() + 10)).ravel()
 
 
@@ -142,5 +146,4 @@ def _most_redundant(thumbnails: dict[str, Pixels]) -> str:
 def _encoded(frame: Frame) -> tuple[str, bytes]:
     if frame.pixels.dtype == np.uint8:
         return ".jpg", encode_jpeg(frame, quality=95)
-    pixels = frame.pixels if frame.pixels.ndim == 2 else frame.pixels[..., ::-1]
-    return ".png", cv2.imencode(".png", pixels)[1].tobytes()
+    return ".png", encode_png(frame)

@@ -68,4 +68,5 @@ class Equipment:
             stat = self._settings.model.stat()
         except OSError:
             return None
-        return stat.st_ino, stat.st_mtime_ns, stat.st_size
+        # The time of the last change moves with `chown` too, which can make the file readable.
+        return stat.st_ino, stat.st_ctime_ns, stat.st_size

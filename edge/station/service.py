@@ -6,10 +6,15 @@ from pathlib import Path
 from typing import ClassVar, Protocol
 
 from edge.config.section import Keys, Section
+from edge.errors import PerchError
 from edge.formats.records import Values
 from edge.mqtt.settings import MqttSettings
 from edge.station.settings import StationSettings
 from edge.store.store import Store
+
+
+class ServiceError(PerchError):
+    """The machine lacks what a service needs, such as its port."""
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,8 @@ from edge.station.evidence import Evidence
 from edge.station.history import interpret, obey_task_command
 from edge.station.observer import Cue, Observation, Observer
 from edge.station.pulse import Pulse
-from edge.station.schedule import Schedule
 from edge.station.settings import TRIGGER, StationSettings
-from edge.station.triggers import Watch
+from edge.station.triggers import Trigger
 from edge.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -59,14 +58,11 @@ class Station:
 
     def start(self, epoch_ns: int, first_ns: int, cycles: int | None) -> None:
         """Measure at `first_ns`, then as the trigger says, until `cycles` readings are made."""
-        settings = self.settings
-        period_s = settings.watch_every if settings.trigger == "arrival" else settings.every
-        self._schedule = Schedule(period_s, epoch_ns)
+        self._trigger = Trigger(self.settings, self.feed, self._fault, epoch_ns)
         self._cycles = cycles
-        cues = islice(self._cues(first_ns), cycles)
 
         def run() -> None:
-            for cue in cues:
+            for cue in islice(self._trigger.cues(first_ns, self._wait), cycles):
                 try:
                     with self._turn:
                         if not self._retired:
@@ -108,8 +104,10 @@ class Station:
 
     def obey(self, command: Values) -> Values:
         """Answer one of the settings' `commands`, between two readings. Raises PerchError."""
-        name, instrument = command["command"], self.equipment.instrument
         with self._turn:
+            if self._retired:
+                raise PerchError("the station's settings have just changed; ask again")
+            name, instrument = command["command"], self.equipment.instrument
             if name == TRIGGER:
                 record = self._cycle(Cue(time.monotonic_ns()))
                 if self.settings.trigger == "command" and self._readings == self._cycles:
@@ -135,7 +133,7 @@ class Station:
         with self._seeing:
             if self._seeing.wait(patience_s) and self.last_seen:
                 return self.last_seen[1]
-        if self.settings.trigger == "arrival" or not getattr(self.feed.settings, "loop", True):
+        if self.settings.trigger == "arrival" or self.feed.settings.uses_up_photos:
             return None
         with self._turn:
             stopped = self._stopping.is_set()
@@ -155,19 +153,12 @@ class Station:
             "alarms": list(newest.alarms) if newest else [],
             "valid_for_s": self.settings.valid_for_s,
             "readings": self._readings,
-            "skipped": self._schedule.skipped,
+            "skipped": self._trigger.schedule.skipped,
         }
 
-    def _cues(self, first_ns: int) -> Iterator[Cue]:
-        def wait(seconds: float) -> bool:
-            self.pulse.waits(seconds)
-            return self._stopping.wait(seconds)
-
-        if self.settings.trigger == "timer":
-            # Each tick that passes while the camera keeps us waiting in vain is a record too.
-            return map(Cue, self._schedule.ticks(first_ns, wait, lambda: self.feed.blind_until_ns))
-        watch = Watch(self.settings, self.feed, self._fault)
-        return (cue for tick in self._schedule.ticks(first_ns, wait) for cue in watch.cues(tick))
+    def _wait(self, seconds: float) -> bool:
+        self.pulse.waits(seconds)
+        return self._stopping.wait(seconds)
 
     def _fault(self, capture: Capture) -> str | None:
         with self._turn:

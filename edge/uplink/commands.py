@@ -1,21 +1,16 @@
 """Answers the commands that reach a device."""
 
-import logging
 import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping
 
 from edge.errors import InputError, PerchError
-from edge.formats.commands import parse_command, refusal, reply
+from edge.formats.commands import Handler, handle, parse_command, refusal
 from edge.formats.records import Values
 from edge.mqtt.connection import Message
 
-Handler = Callable[[Values], Values]
-
 _MAX_WAITING = 100
-
-log = logging.getLogger(__name__)
 
 
 class Commands:
@@ -42,7 +37,7 @@ class Commands:
             command = parse_command(message.payload)
             name = command.get("command")
             if name == "replay":
-                self.replies.append(reply(command, replay(command)))
+                self.replies.append(handle(command, replay))
             elif not isinstance(name, str) or name not in self._handlers:
                 known = ", ".join(["replay", *self._handlers])
                 cure = "mqtt.accept_commands allows others"
@@ -56,12 +51,8 @@ class Commands:
 
     def _work(self) -> None:
         while (command := self._waiting.get()) is not None:
-            try:
-                text = reply(command, self._handlers[command["command"]](command))
-            except PerchError as error:
-                text = refusal(command, error)
-            except Exception:
-                log.exception("The command %s failed", command["command"])
-                text = refusal(command, "the command failed; see the device's log")
-            self.replies.append(text)
+            self.replies.append(handle(command, self._obey))
             self._on_reply()
+
+    def _obey(self, command: Values) -> Values:
+        return self._handlers[command["command"]](command)

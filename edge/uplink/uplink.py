@@ -3,13 +3,14 @@
 import threading
 from collections.abc import Callable, Mapping, Sequence
 
+from edge.formats.commands import Handler
 from edge.formats.records import Values, to_json
 from edge.formats.topics import Topics
 from edge.mqtt.connection import Connection
 from edge.mqtt.link import Link
 from edge.mqtt.settings import MqttSettings
 from edge.store.store import Store
-from edge.uplink.commands import Commands, Handler
+from edge.uplink.commands import Commands
 from edge.uplink.echo import ECHO_TIMEOUT_S, Echo
 from edge.uplink.session import Session
 
@@ -20,8 +21,7 @@ _NEWS_FOR_STATUS = ("update_", "key_rotated")
 class Uplink:
     """`health` and `valid_for_s` run on the uplink's thread, and must be quick.
 
-    `valid_for_s` raises KeyError for a station that is no longer in the settings. A handler gets
-    the whole command, and returns the reply's fields or raises PerchError.
+    `valid_for_s` raises KeyError for a station that is no longer in the settings.
     """
 
     def __init__(

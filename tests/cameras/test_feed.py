@@ -87,3 +87,20 @@ def test_a_late_frame_is_never_passed_off_as_a_new_one():
             feed.frames_since(time.monotonic_ns())
         released.set()
         assert wait_until(lambda: (shade := next_shade(feed)) != "no_frame" and shade) == 2
+
+
+def test_a_photo_that_was_still_being_copied_gets_another_turn(tmp_path):
+    photo = save_photos(tmp_path, shades(1)) / "000.png"
+    whole = photo.read_bytes()
+    photo.write_bytes(whole[:40])
+    with folder_feed(tmp_path) as feed:
+        assert [next_shade(feed), next_shade(feed)] == ["unreadable", "no_frame"]
+        photo.write_bytes(whole)
+        assert [next_shade(feed), next_shade(feed)] == [1, "no_frame"]
+
+
+def test_a_closed_feed_refuses_at_once(tmp_path):
+    with folder_feed(save_photos(tmp_path, shades(1))) as feed:
+        pass
+    with pytest.raises(CameraError, match="closed"):
+        feed.frames_since(time.monotonic_ns())

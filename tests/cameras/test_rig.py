@@ -52,3 +52,14 @@ def test_a_task_gets_the_named_frames_and_the_reading_their_skew(tmp_path, monke
 def test_a_mistake_in_one_of_its_cameras_is_located(tmp_path):
     with pytest.raises(InputError, match=r"line 3: cameras\.hall\.cameras\.side\.pth: unknown key"):
         read_settings(write_config(tmp_path, {}, camera=RIG.replace("path: b", "pth: b")))
+
+
+def test_the_trial_of_an_update_takes_no_photo_from_a_rig_of_folders(tmp_path):
+    for folder in "ab":
+        save_photos(tmp_path / folder, [pebbles()])
+    config = write_config(tmp_path, {"bin": "task: fill, trigger: command"}, camera=RIG)
+    daemon = Daemon(read_settings(config))
+    glimpse = daemon.station("bin").glimpse(0)
+    record = daemon.obey({"command": "trigger", "station": "bin"})["record"]
+    daemon.stop()
+    assert (glimpse, record["reason"]) == (None, "no_model")

@@ -69,6 +69,23 @@ def test_the_last_station_reads_as_not_a_number_once_it_is_gone(device, port):
         assert all(map(math.isnan, read_floats(port, 198, 10).values()))
 
 
+def test_on_a_disk_that_takes_no_write_the_known_points_are_served(
+    store, device, port, monkeypatch
+):
+    def read_only(*_):
+        raise OSError(30, "Read-only file system")
+
+    register_map(device.data_dir, device.stations, {})
+    more = replace(device, stations=dict.fromkeys(["added", "bin"], device.stations["bin"]))
+    monkeypatch.setattr("edge.plant.registers.write_atomically", read_only)
+    store.commit([reading(), reading("added")])
+    with running(ModbusSettings(listen=port), more):
+        assert read_floats(port, 2, 1) == {2: 1}
+        assert "Illegal data address" in mbpoll(port, "-t3", "-r202", "127.0.0.1").stderr
+    with pytest.raises(PerchError, match="Read-only"):
+        register_map(device.data_dir, more.stations, {})
+
+
 def test_a_reading_in_memory_is_not_taken_for_the_one_with_its_seq_on_the_disk(store, read):
     store.commit([reading()])
     before = read()

@@ -4,8 +4,9 @@ from types import SimpleNamespace
 import numpy as np
 
 from edge.daemon import Daemon
+from edge.optics.frame import MAIN
 from edge.settings import read_settings
-from edge.station.triggers import Watch
+from edge.station.triggers import Trigger
 from tests.rigs.cameras import feed_of
 from tests.rigs.device import pebbles, save_photos, stored, write_config
 
@@ -54,6 +55,7 @@ def test_a_bare_line_is_no_fault_but_something_that_hides_it_is(tmp_path):
     hidden = bare.copy()
     hidden[:, :230] = 180
     with feed_of(driver="folder", path=save_photos(tmp_path, [bare, bare, hidden, hidden])) as feed:
-        keys = SimpleNamespace(trigger="arrival", region=None, every=0)
-        watch = Watch(keys, feed, lambda _: "blocked")
-        assert [len(watch.cues(time.monotonic_ns())) for _ in range(4)] == [0, 0, 1, 1]
+        keys = SimpleNamespace(trigger="arrival", region=None, every=0, watch_every=0.001)
+        cues = Trigger(keys, feed, lambda _: "blocked", 0).cues(time.monotonic_ns(), time.sleep)
+        for _ in range(2):
+            assert np.array_equal(next(cues).capture.frames[MAIN].pixels, hidden)
