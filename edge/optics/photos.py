@@ -1,15 +1,16 @@
 """Photos on disk, to frames and back."""
 
 import re
+import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
 import simplejpeg
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from edge.errors import InputError
 from edge.optics.frame import Frame, Pixels, to_8_bits
@@ -21,7 +22,7 @@ SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", "
 
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _JPEG = ("JPEG", "MPO")
-_DAMAGE = (OSError, SyntaxError, ValueError, cv2.error)
+_DAMAGE = (OSError, SyntaxError, ValueError, struct.error, cv2.error)
 _JPEG_DAMAGE = re.compile("premature end|bad huffman|instead of RST", re.IGNORECASE)
 
 # Both libraries would report on standard error what we raise as one line.
@@ -51,10 +52,12 @@ def list_photos(folder: Path) -> list[Path]:
 def read_photo(path: Path) -> Frame:
     """Decode a photo upright, at full depth, without its alpha. Raises InputError."""
     with _opened(path) as header:
-        header.verify()
         content = np.fromfile(path, np.uint8)
         if header.format in _JPEG:
+            if (frame := _plain_jpeg(header, content)) is not None:
+                return frame
             check_jpeg(content)
+        header.verify()
         pixels = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
         if pixels is None:
             raise ValueError
@@ -133,6 +136,17 @@ def check_jpeg(content: Pixels) -> None:
         # Phones and webcams draw other warnings with sound photos.
         if _JPEG_DAMAGE.search(str(warning)):
             raise
+
+
+def _plain_jpeg(header: Image.Image, content: Pixels) -> Frame | None:
+    """Decoded and checked in one pass, which halves the time. None if turned, CMYK or flawed."""
+    with suppress(*_DAMAGE):
+        upright = header.getexif().get(ExifTags.Base.Orientation, 1) == 1
+        if upright and header.mode == "RGB":
+            return Frame(simplejpeg.decode_jpeg(content, "RGB", strict=True))
+        if upright and header.mode == "L":
+            return Frame(simplejpeg.decode_jpeg(content, "GRAY", strict=True)[..., 0])
+    return None
 
 
 def _has_twelve_bits(pixels: Pixels) -> bool:

@@ -11,6 +11,8 @@ from edge.optics.frame import Frame, Pixels
 
 Size = tuple[int, int]
 
+_NO_SHIFT_PX = 1e-3
+
 
 @dataclass(frozen=True, eq=False)
 class Warp:
@@ -43,10 +45,21 @@ class Warp:
         border = cv2.BORDER_REPLICATE
         if self.lens is not None:
             return cv2.remap(pixels, *self._maps, interpolation, borderMode=border)
-        if self.size == self.frame_size and np.array_equal(self.homography, np.eye(3)):
-            return pixels
+        if self._crop is not None:
+            return np.ascontiguousarray(pixels[self._crop])
         flags = interpolation | cv2.WARP_INVERSE_MAP
         return cv2.warpPerspective(pixels, self.homography, self.size, None, flags, border)
+
+    @cached_property
+    def _crop(self) -> tuple[slice, slice] | None:
+        """The rows and columns, if the result is a rectangle of the frame's own pixels."""
+        shifts = self.corners - outline(self.size)
+        first = np.round(shifts[0]).astype(int)
+        end = first + self.size
+        inside = (first >= 0).all() and (end <= self.frame_size).all()
+        if not inside or np.abs(shifts - first).max() > _NO_SHIFT_PX:
+            return None
+        return slice(first[1], end[1]), slice(first[0], end[0])
 
     @cached_property
     def _maps(self) -> tuple[Pixels, Pixels]:

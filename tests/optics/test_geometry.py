@@ -22,6 +22,12 @@ def test_an_upright_region_is_an_exact_crop(corners):
     assert frame.mm_per_px == 0.5
 
 
+def test_an_upright_region_between_pixels_is_interpolated():
+    pixels = geometry([[x + 0.5, y] for x, y in BOX]).apply(Frame(PIXELS)).pixels
+    halfway = PIXELS[10:90, 20:120] / 2 + PIXELS[10:90, 21:121] / 2
+    assert np.abs(pixels - halfway).max() < 2
+
+
 def test_a_slanted_region_fills_the_result():
     corners = [[60, 10], [140, 20], [190, 90], [10, 80]]
     scene = cv2.fillConvexPoly(np.zeros((100, 200), np.uint8), np.array(corners), 200)

@@ -50,6 +50,14 @@ def test_exif_rotation_is_applied(tmp_path, name):
     assert np.abs(read_photo(tmp_path / name).pixels.astype(int) - upright).max() < 16
 
 
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize("exif", [b"", b"Exif\0\0II*\0\x08"], ids=["no exif", "exif cut short"])
+def test_every_kind_of_jpeg_gives_the_pixels_that_opencv_does(tmp_path, mode, exif):
+    Image.fromarray(RGB).convert(mode).save(tmp_path / "a.jpg", exif=exif, dpi=(72, 72))
+    expected = cv2.imread(str(tmp_path / "a.jpg"), cv2.IMREAD_COLOR_RGB)
+    assert np.array_equal(read_photo(tmp_path / "a.jpg").rgb8(), expected)
+
+
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp", ".webp"])
 @pytest.mark.parametrize("kept", [0, 0.5, 0.9])
 def test_a_truncated_photo_is_one_error_and_no_noise(tmp_path, capfd, suffix, kept):
