@@ -1,10 +1,9 @@
 """The network in torch, and its way into an int8 graph."""
 
-import flatbuffers
 import numpy as np
 import torch
-from ai_edge_litert import schema_py_generated as schema
 from lessons import CROP, lesson
+from rewrite import rewritten
 from torch import nn
 
 from edge.inference.flatbuffer import Tensor
@@ -74,19 +73,4 @@ def export(network: UNet, photos: Pixels, targets: Pixels) -> bytes:
     x = graph.conv(x, network.head.weight.detach().numpy(), network.head.bias.detach().numpy())
     rng = np.random.default_rng(0)
     examples = (lesson(rng, photos, targets)[0][None] for _ in range(48))
-    return _shuffle_in_int8(quantize_fully(graph.finish(x), examples))
-
-
-def _shuffle_in_int8(graph: bytes) -> bytes:
-    """The quantizer leaves DEPTH_TO_SPACE in floats, though it only moves values about."""
-    model = schema.ModelT.InitFromPackedBuf(graph)
-    tensors, operators = model.subgraphs[0].tensors, model.subgraphs[0].operators
-    for before, shuffle, after in list(zip(operators, operators[1:], operators[2:], strict=False)):
-        if isinstance(shuffle.builtinOptions, schema.DepthToSpaceOptionsT):
-            shuffle.inputs, shuffle.outputs = before.inputs, after.outputs
-            tensors[after.outputs[0]].quantization = tensors[before.inputs[0]].quantization
-            operators.remove(before)
-            operators.remove(after)
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
+    return rewritten(quantize_fully(graph.finish(x), examples))

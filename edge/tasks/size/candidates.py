@@ -9,7 +9,8 @@ import numpy as np
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Pixels
 from edge.tasks.size.flooding import flood_by_depth
-from edge.tasks.size.marks import BELT, DEPTH, EDGE, SIZE, SOLID, Scale, shrink
+from edge.tasks.size.marks import Scale, shrink
+from edge.tasks.size.network import BELT, DEPTH, EDGE, SIZE, SOLID
 from edge.tasks.size.particles import Floats, Labels
 from edge.tasks.size.regions import Regions, describe, sum_planes
 
@@ -75,21 +76,9 @@ def _outline(scale: Scale, finer: Scale | None, coarser: Scale | None) -> Candid
     # Neighbours hardly ever agree in the low bits of their labels.
     low = labels.astype(np.uint8)
     rim = cv2.compare(cv2.dilate(low, _CROSS), cv2.erode(low, _CROSS), cv2.CMP_NE)
-    on_rim = [plane & rim for plane in (own[0], fine[0], coarse[0], marks[DEPTH])]
-    planes = np.array(
-        [
-            rim,
-            *on_rim,
-            own[0],
-            fine[0],
-            coarse[0],
-            marks[DEPTH],
-            *own[1:],
-            *fine[1:],
-            *coarse[1:],
-            marks[BELT],
-        ]
-    )
+    ridges = own[0], fine[0], coarse[0], marks[DEPTH]
+    on_rim = [plane & rim for plane in ridges]
+    planes = [rim, *on_rim, *ridges, *own[1:], *fine[1:], *coarse[1:], marks[BELT]]
     sums = sum_planes(labels, count, planes)[:, numbers] / 255
     area, (long, short) = regions.areas[numbers], regions.axes[numbers].T
     rim_px, means = sums[0], sums[9:] / area

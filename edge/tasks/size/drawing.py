@@ -41,7 +41,7 @@ def _chart(curve_mm: Curve | None, values: Values) -> Pixels:
         )
 
     if curve_mm is None:
-        write("Bare belt" if values["bare_belt"] else "Too fine to outline", _LEFT, 30, 0.6)
+        write("Bare belt" if values["bare_belt"] else "No particles outlined", _LEFT, 30, 0.6)
         return chart
     write(f"d50 {values['d50_mm']:.3g} mm, d80 {values['d80_mm']:.3g} mm", _LEFT, 28, 0.6)
     calibrated = "calibrated" if values["calibrated"] else "not calibrated"

@@ -11,6 +11,7 @@ from edge.inference.model import Model
 from edge.optics.frame import Frame, Frames, first_frame, to_8_bits
 from edge.tasks.parts import unpack
 from edge.tasks.protocol import Measurement
+from edge.tasks.size.bare_belt import doubt_of_empty, is_empty
 from edge.tasks.size.calibration import Calibration, Seen, needs_scale
 from edge.tasks.size.curve import (
     PERCENTS,
@@ -27,15 +28,11 @@ from edge.tasks.unpacking import unpacking
 
 _DARK_LEVEL = 16
 _GLARE_LEVEL = 250
-# So few particles on so little of the frame are crumbs on a bare belt.
-_CRUMBS, _CRUMB_COVER = 4, 0.003
-# With more of the frame under fines, a belt is not bare.
-_MOST_DUST = 0.25
 # A frame shows no whole particles if it is narrower than this, or than its d50.
 _NARROWEST_PX = 16
 _NORMAL_95 = 1.96
 # Photos of one sample scatter by about this factor.
-_AS_FITTED = 1.1
+_SCATTER = 1.1
 # Grains under this many times the smallest size resolved do not shrink in step with their outlines.
 _WELL_RESOLVED = 3
 _SIZES = (
@@ -88,13 +85,13 @@ class Gauge:
         if highlight < _DARK_LEVEL:
             return Measurement("invalid", reason="dark")
         particles = self._outline(frame)
-        crumbs = particles.count <= _CRUMBS and particles.area < _CRUMB_COVER * np.prod(frame.size)
-        empty = crumbs or not particles.count
+        empty = is_empty(frame, particles)
         if empty and highlight > _GLARE_LEVEL:
             return Measurement("invalid", reason="overexposed")
         curve_mm, sizes, mm_per_px = None, dict.fromkeys(_SIZES), frame.mm_per_px
-        doubt = "too_fine" if _shows_fines(particles) else None
-        if not empty:
+        if empty:
+            doubt = doubt_of_empty(frame, particles, self._model is not None)
+        else:
             seen = particles.curve(self._fitted_basis, self._whole)
             fitted = self._calibrated(seen, frame, particles.belt) * scale
             curve_mm = change_basis(fitted, self._fitted_basis, self._basis)
@@ -110,7 +107,7 @@ class Gauge:
             "basis": self._basis,
             "particles": 0 if empty else particles.count,
             "calibrated": self._calibration is not None,
-            "bare_belt": bool(empty and not doubt),
+            "bare_belt": empty and not doubt,
             "fines_pct": _percent(particles.fines),
             "belt_pct": _percent(particles.belt),
             "resolved_mm": mm_per_px and rounded(particles.floor_px * mm_per_px),
@@ -150,10 +147,10 @@ class Gauge:
     def _doubt(self, particles: Particles, seen: Curve) -> str | None:
         if self._calibration is None:
             return particles.doubt
-        if self._calibration.covers(seen, _AS_FITTED):
+        if self._calibration.covers(seen, _SCATTER):
             # The fit has shown how grains as fine as these are to be read.
             return None if particles.doubt == "too_fine" else particles.doubt
-        reach = self._reach if seen[50] > _WELL_RESOLVED * particles.floor_px else _AS_FITTED
+        reach = self._reach if seen[50] > _WELL_RESOLVED * particles.floor_px else _SCATTER
         if particles.doubt or self._calibration.covers(seen, reach):
             return particles.doubt
         rest = particles.curve_without_lumps(self._fitted_basis, self._whole)
@@ -166,16 +163,9 @@ def _is_narrow(frame: Frame, particles: Particles) -> bool:
     return across < _NARROWEST_PX or (rest is not None and across < rest[50])
 
 
-def _shows_fines(particles: Particles) -> bool:
-    """With no particles, the frame holds belt or else fines."""
-    if particles.belt is None or particles.fines is None:
-        return False
-    return particles.belt < 0.5 or particles.fines > _MOST_DUST
-
-
 def _highlight(frame: Frame) -> float:
     """The grey level, of 255, of the frame's brightest patch. One hot pixel is none."""
-    sparse = Frame(np.ascontiguousarray(to_8_bits(frame.pixels[::4, ::4]))).grey()
+    sparse = Frame(to_8_bits(frame.pixels[::4].take(range(0, frame.size[0], 4), axis=1))).grey()
     return float(cv2.blur(sparse, (3, 3)).max())
 
 

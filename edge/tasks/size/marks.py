@@ -2,22 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from importlib import resources
 from itertools import product
-from queue import LifoQueue
-from threading import Lock
 
 import cv2
 import numpy as np
 
-from edge.inference.network import Network, own_network
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Pixels
-from edge.tasks.size.levelling import NETWORK_INPUT, level_light
-
-# The planes of a scale's marks, each of 255. SIZE is 32 times the log2 of a diameter in pixels.
-DEPTH, EDGE, SIZE, SOLID, FINES, BELT = range(6)
+from edge.tasks.size.levelling import amplify, light_gain
+from edge.tasks.size.network import BELT, FINES, SIZE, SOLID, mark_tile
 
 _TILE_PX = 420
 _MARGIN_PX = 16
@@ -25,14 +18,11 @@ _MARGIN_PX = 16
 _STRIDE_PX = 16
 _COARSEST_PX = 56
 _FEWEST_SCALES = 4
-_NETWORKS = 2
 # A frame this small is enlarged first, which costs little and finds smaller grains.
 _FEW_PIXELS = 150_000
 _MANY_PIXELS = 1_000_000
 # Half the size will do where grains under this width are under this share of the material.
 _SMALL_PX, _MOST_SMALL = 14, 0.3
-
-_building = Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +31,6 @@ class Scale:
 
     marks: Pixels
     step: float
-
-
-def shipped(name: str) -> bytes:
-    return resources.files("edge.networks").joinpath(f"edges/{name}").read_bytes()
 
 
 def mark_scales(rgb: Pixels) -> list[Scale]:
@@ -81,12 +67,12 @@ def _halved(photo: Pixels) -> tuple[int, int]:
 
 
 def _mark(photos: list[Pixels]) -> list[Pixels]:
-    levelled = list(on_all_cores(level_light, photos))
+    gains = list(on_all_cores(light_gain, photos))
     marks: list[Pixels] = [np.empty((6, *_halved(photo)), np.uint8) for photo in photos]
 
-    def mark_tile(tile: tuple[int, tuple[slice, slice], tuple[slice, slice]]) -> None:
+    def fill_in(tile: tuple[int, tuple[slice, slice], tuple[slice, slice]]) -> None:
         number, (rows, seen_rows), (columns, seen_columns) = tile
-        planes = _run(levelled[number], seen_rows, seen_columns)
+        planes = mark_tile(_levelled(photos[number], gains[number], seen_rows, seen_columns))
         kept = marks[number][:, rows, columns]
         top, left = rows.start - seen_rows.start // 2, columns.start - seen_columns.start // 2
         for target, plane in zip(kept, planes, strict=True):
@@ -97,8 +83,15 @@ def _mark(photos: list[Pixels]) -> list[Pixels]:
         for number, photo in enumerate(photos)
         for rows, columns in product(*map(_spans, photo.shape[:2]))
     ]
-    list(on_all_cores(mark_tile, tiles))
+    list(on_all_cores(fill_in, tiles))
     return marks
+
+
+def _levelled(photo: Pixels, gain: Pixels, rows: slice, columns: slice) -> Pixels:
+    """A tile, mirrored where it reaches past the photo."""
+    tile = amplify(photo[rows, columns], gain[rows, columns])
+    below, beside = rows.stop - rows.start - len(tile), columns.stop - columns.start - tile.shape[1]
+    return cv2.copyMakeBorder(tile, 0, below, 0, beside, cv2.BORDER_REFLECT)
 
 
 def _spans(length: int) -> Iterator[tuple[slice, slice]]:
@@ -115,34 +108,3 @@ def _spans(length: int) -> Iterator[tuple[slice, slice]]:
         last = start + seen - (_MARGIN_PX if number < count - 1 else 0)
         if first < length:
             yield slice(first // 2, last // 2), slice(start, start + seen)
-
-
-def _run(levelled: Pixels, rows: slice, columns: slice) -> list[Pixels]:
-    tile = levelled[rows, columns]
-    below, beside = rows.stop - rows.start - len(tile), columns.stop - columns.start - tile.shape[1]
-    padded = cv2.copyMakeBorder(tile, 0, below, 0, beside, cv2.BORDER_REFLECT)
-    batch: Pixels = cv2.LUT(padded, NETWORK_INPUT)[None]
-    # A cache alone would let the first threads build a queue each, and wait on an emptied one.
-    with _building:
-        idle = _idle_networks()
-    network = idle.get()
-    try:
-        (logits,) = network.run_at_any_size(batch)
-    finally:
-        idle.put(network)
-    depth, edge, size, solid, fines, belt = cv2.split(logits[0])
-    fines, belt = cv2.exp(fines - solid), cv2.exp(belt - solid)
-    solid = 1 / (1 + fines + belt)
-    shares = 1 / (1 + cv2.exp(-depth)), 1 / (1 + cv2.exp(-edge)), (size + 5) / 8
-    return [
-        cv2.convertScaleAbs(p, alpha=255) for p in (*shares, solid, fines * solid, belt * solid)
-    ]
-
-
-@cache
-def _idle_networks() -> LifoQueue[Network]:
-    """All stations share these, so that each adds no memory."""
-    idle: LifoQueue[Network] = LifoQueue()
-    for _ in range(_NETWORKS):
-        idle.put(own_network(shipped("edges.tflite")))
-    return idle

@@ -48,7 +48,7 @@ def merge(levels: Sequence[Candidates], logits: Sequence[Floats], belt: Pixels) 
     for level, merit in zip(levels, merits, strict=True):
         total = shrink(total, *level.labels.shape)
         areas, numbers = level.regions.areas, level.numbers
-        rivalry = sum_planes(level.labels, len(areas), total[None])[0, numbers] / areas[numbers]
+        rivalry = sum_planes(level.labels, len(areas), [total])[0, numbers] / areas[numbers]
         share = merit / (np.maximum(rivalry, merit) + _BAR**_SHARPNESS)
         parts.append(level.regions.outlines(numbers, level.step, share))
     outlines, leaders = _unite(levels, Outlines.joined(parts))

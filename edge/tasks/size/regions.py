@@ -1,5 +1,6 @@
 """Sums over the regions of a label image, in one pass."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from edge.optics.frame import Pixels
 from edge.tasks.compiling import compiled
 from edge.tasks.size.particles import Floats, Labels, Outlines, Particles
+
+# So many pixels of all planes stay in the processor's cache.
+_STRIP_PIXELS = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +67,14 @@ def particles_of(
     return Particles(outlines, chosen, lambda: labels * kept[labels], floor_px, doubt=doubt)
 
 
-def sum_planes(labels: Labels, count: int, planes: Pixels) -> Floats:
-    """Of `planes`, one after the other: a row a plane, and a column a label."""
-    sums = np.zeros((len(planes), count), np.result_type(planes, np.uint32))
-    _sum_planes(labels, np.ascontiguousarray(planes), sums)
-    return sums.astype(np.float32)
+def sum_planes(labels: Labels, count: int, planes: Sequence[Pixels]) -> Floats:
+    """A row a plane, and a column a label."""
+    sums = np.zeros((count, len(planes)), np.result_type(planes[0], np.uint32))
+    height = max(_STRIP_PIXELS // labels.shape[1], 1)
+    for top in range(0, len(labels), height):
+        strip = slice(top, top + height)
+        _sum_planes(labels[strip], np.array([plane[strip] for plane in planes]), sums)
+    return np.ascontiguousarray(sums.T, np.float32)
 
 
 @compiled
@@ -94,4 +101,4 @@ def _sum_planes(labels: Labels, planes: Pixels, sums: Pixels) -> None:
         for x in range(width):
             label = np.uint32(labels[y, x])
             for plane in range(len(planes)):
-                sums[plane, label] += planes[plane, y, x]
+                sums[label, plane] += planes[plane, y, x]

@@ -11,8 +11,9 @@ import numpy as np
 from edge.optics.frame import Frame, Pixels
 from edge.tasks.size.candidates import Candidates, find_candidates
 from edge.tasks.size.judge import Judge, mask_like, rightness
-from edge.tasks.size.marks import BELT, FINES, mark_scales, shipped
+from edge.tasks.size.marks import mark_scales
 from edge.tasks.size.merging import merge
+from edge.tasks.size.network import BELT, FINES, shipped
 from edge.tasks.size.particles import Floats, Labels, Particles
 from edge.tasks.size.regions import sum_planes
 
@@ -55,7 +56,7 @@ class Survey:
         tables = []
         for level, logit in zip(self.levels, self.logits, strict=True):
             areas = level.regions.areas
-            colours = cv2.resize(self.colours, level.labels.shape[::-1]).transpose(2, 0, 1)
+            colours = cv2.split(cv2.resize(self.colours, level.labels.shape[::-1]))
             rgb = (sum_planes(level.labels, len(areas), colours) + areas)[:, level.numbers]
             size = np.log2(areas[level.numbers] * level.step**2)
             more = logit, level.is_belt, size, size**2, *(rgb / rgb.sum(0))[:2]

@@ -31,6 +31,14 @@ def noise(level, sigma):
     return np.random.default_rng(0).normal(level, sigma, (240, 320)).clip(0, 255).astype(np.uint8)
 
 
+PLAIN = [
+    noise(128, 0),
+    noise(60, 3),
+    noise(128, 8),
+    np.tile(np.linspace(40, 220, 320).astype(np.uint8), (240, 1)),
+]
+
+
 def with_lump(pixels, radius):
     middle = len(pixels) // 2, len(pixels) // 2
     cleared = cv2.circle(pixels.copy(), middle, radius + 4, 50, -1)
@@ -104,22 +112,44 @@ def test_a_huge_lump_is_measured_whole_and_is_a_finding(sieve_model):
     assert calibrated.values["top_size_mm"] == pytest.approx(34, rel=0.1)
 
 
-@pytest.mark.parametrize(
-    "pixels",
-    [
-        noise(128, 0),
-        noise(60, 3),
-        noise(128, 8),
-        np.tile(np.linspace(40, 220, 320).astype(np.uint8), (240, 1)),
-    ],
-)
-def test_a_bare_belt_gives_no_sizes_and_is_no_fault(pixels, sieve_model):
-    for model in (None, sieve_model):
-        result = measure(pixels, model)
+@pytest.mark.parametrize("pixels", PLAIN)
+def test_a_plain_frame_is_a_bare_belt_to_a_model_or_a_station(pixels, sieve_model):
+    at_station = edges.load(None, SizeOptions())({MAIN: Frame(pixels, 1.0, sound=True)})
 
+    for result in (at_station, measure(pixels, sieve_model)):
         assert (result.status, result.values["bare_belt"]) == ("ok", True)
         assert (result.values["d50_mm"], result.values["particles"]) == (None, 0)
         assert TASK.draw({MAIN: Frame(pixels)}, result).ndim == 3
+
+
+@pytest.mark.parametrize("pixels", [*PLAIN, noise(150, 30)])
+def test_one_photo_cannot_tell_a_plain_belt_from_a_cover_or_powder(pixels):
+    result = measure(pixels)
+
+    assert (result.status, result.reason) == ("uncertain", "featureless")
+    assert (result.values["bare_belt"], result.values["d50_mm"]) == (False, None)
+
+
+def test_real_sand_far_finer_than_the_pixels_is_no_bare_belt(public_photos):
+    samples = read_dataset(public_photos / "size" / "sieved-sand")
+    photo = min(samples, key=lambda row: float(row.cells["d50"])).read_frames()[MAIN].pixels
+
+    powder = cv2.resize(photo, None, fx=0.03, fy=0.03, interpolation=cv2.INTER_AREA)
+
+    result = measure(cv2.copyMakeBorder(powder, 0, 240, 0, 320, cv2.BORDER_REFLECT))
+
+    assert (result.status, result.reason) == ("uncertain", "featureless")
+
+
+@pytest.mark.parametrize("degrees", [0, 35, 90])
+def test_streaks_of_wear_show_a_bare_belt(degrees):
+    y, x = np.indices((240, 320))
+    across = x * np.cos(np.radians(degrees)) + y * np.sin(np.radians(degrees))
+    wear = np.interp(across, np.arange(0, 400, 4), np.random.default_rng(1).normal(0, 2, 100))
+
+    result = measure(np.uint8(noise(60, 3) + wear))
+
+    assert (result.status, result.values["bare_belt"]) == ("ok", True)
 
 
 def test_a_real_belt_is_bare_though_dark_and_grainy(public_photos):

@@ -35,7 +35,7 @@ class Station:
 
     def read(self, particles, after=10, mm_per_px=1.0):
         gauge = Gauge(lambda _: particles, None, self.settings, 1)
-        return self.take(gauge.measure({MAIN: Frame(GREY, mm_per_px)}), after)
+        return self.take(gauge.measure({MAIN: Frame(GREY, mm_per_px, sound=True)}), after)
 
     def take(self, measurement, after=10):
         self.seconds += after
