@@ -8,6 +8,7 @@ from edge.console.export import exported
 from edge.console.history import PERIODS_S, history_of
 from edge.console.pages import find, render
 from edge.console.standing import headline, standing_of
+from edge.diagnosis.findings import safe_to_leave
 from edge.formats.records import DEVICE_STATION, time_fields
 from edge.host import Host
 from edge.web.pages import see_other
@@ -35,7 +36,7 @@ def router(host: Host) -> APIRouter:
 
     @routes.post("/health/checks")
     def checks(request: Request) -> Response:
-        from edge.diagnosis.doctor import examine, safe_to_leave
+        from edge.diagnosis.doctor import examine
 
         findings = examine(host)
         return render(request, "checks.html", findings=findings, is_safe=safe_to_leave(findings))

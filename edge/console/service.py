@@ -16,6 +16,7 @@ from edge.console import (
     stations,
     teaching,
 )
+from edge.diagnosis.addresses import console_urls
 from edge.errors import InputError
 from edge.host import Host
 from edge.web.server import WebServer
@@ -47,7 +48,7 @@ class Console:
 
     @property
     def url(self) -> str:
-        return self._server.url
+        return console_urls(self._server.address)[0]
 
     def start(self) -> None:
         """Raises PerchError."""
@@ -89,5 +90,5 @@ def _warnings(host: Host) -> list[str]:
             f"{problem}\nMend the file, or keep the running settings: see Health."
         )
     if not health["durable"]:
-        warnings.append("The disk takes nothing. Readings are held in memory: do not switch off.")
+        warnings.append("Writing fails, so readings are held in memory. Do not switch off.")
     return warnings

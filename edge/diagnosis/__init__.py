@@ -1,1 +1,1 @@
-"""Says how a device is doing, and what to mend."""
+"""Says how a device is doing, and how to cure each fault."""

@@ -14,8 +14,6 @@ from edge.host import Host
 from edge.settings import Settings
 from edge.settings_file import SettingsFile
 
-__all__ = ["Finding", "consult", "examine", "report", "safe_to_leave"]
-
 
 def examine(host: Host) -> list[Finding]:
     """From inside the daemon, so with its own rights, cameras and connection."""

@@ -43,7 +43,7 @@ def check_clock() -> Finding:
     text = f"{now:%Y-%m-%d %H:%M} UTC"
     if moment.synced:
         return Finding("clock", "ok", f"{text}, synced")
-    cure = "name the plant's time server as NTP= in /etc/systemd/timesyncd.conf"
+    cure = "run systemd-timesyncd or chrony, and give it the address of the plant's time server"
     if now < _EARLIEST:
         return Finding("clock", "bad", f"{text}, which cannot be right", cure)
     return Finding("clock", "warn", f"{text}, but no time source keeps it right", cure)

@@ -1,4 +1,4 @@
-"""Whether each camera gives frames, each model loads, and each station can see."""
+"""Whether each camera gives frames, each model is good enough, and each station can see."""
 
 import time
 from collections.abc import Iterator
@@ -11,8 +11,10 @@ from edge.diagnosis.findings import Finding
 from edge.errors import PerchError
 from edge.formats.records import Values
 from edge.host import Host
+from edge.inference.model import Model
 from edge.settings import Settings
 from edge.station.equipment import load_station_instrument
+from edge.web.teaching.verdict import in_words, is_poor
 
 
 def check_stations(settings: Settings, host: Host | None) -> Iterator[Finding]:
@@ -52,7 +54,7 @@ def _model(name: str, settings: Settings) -> Finding:
         return Finding(check, "bad", str(error), "train the station again, or push a model")
     if instrument.loaded is not None:
         model = instrument.model
-        return Finding(check, "ok", f"{model.name} passes its checks" if model else "needs none")
+        return _score(check, model) if model else Finding(check, "ok", "needs none")
     if station.model is not None:
         return Finding(
             check, "bad", f"{station.model} is not there", "copy it there, or train anew"
@@ -61,6 +63,16 @@ def _model(name: str, settings: Settings) -> Finding:
         return Finding(check, "warn", "none yet", "label its photos on the fleet's dashboard")
     cure = "train one in the console; or allow fleet.upload_photos, to do that from the fleet"
     return Finding(check, "bad", "none yet, so the station only collects photos", cure)
+
+
+def _score(check: str, model: Model) -> Finding:
+    cure = "check its labels, label more photos, and train again"
+    if is_poor(model.task, model.accuracy):
+        text = " ".join([f"{model.name} is not good enough yet.", *in_words(model.accuracy)])
+        return Finding(check, "bad", text, cure)
+    if not model.accuracy:
+        return Finding(check, "warn", f"{model.name} has no score, so its error is unknown", cure)
+    return Finding(check, "ok", f"{model.name} passes its checks")
 
 
 def _newest_reading(name: str, health: Values) -> Finding:

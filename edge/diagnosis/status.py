@@ -1,13 +1,14 @@
 """What `perch status` shows."""
 
 from edge import clock
+from edge.diagnosis.addresses import console_urls
 from edge.formats.records import Values, time_fields
 from edge.host import Host
 
 
 def status_of(host: Host) -> Values:
     health, latest, now = host.health(), host.store.latest(), clock.now()
-    origin = host.store.origin
+    origin, console = host.store.origin, host.settings.console
 
     def with_reading(name: str, station: Values) -> Values:
         if station["status"] is None or name not in latest:
@@ -24,5 +25,6 @@ def status_of(host: Host) -> Values:
         **time_fields(now),
         **host.store.span()._asdict(),
         **health,
+        "console_urls": console_urls(console.listen) if console else [],
         "stations": {name: with_reading(name, one) for name, one in health["stations"].items()},
     }

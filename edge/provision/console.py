@@ -1,16 +1,10 @@
-"""The console's password, certificate and addresses."""
+"""The console's password and certificate."""
 
-import ipaddress
-import socket
 from pathlib import Path
 
-import psutil
-
-from edge.config.address import Address
 from edge.config.console import CERTIFICATE, KEY, PASSWORD
 from edge.files import write_atomically
 from edge.formats import certificates
-from edge.mqtt.settings import is_loopback
 from edge.store.folder import make_folder
 from edge.web.passwords import hash_password, new_password
 
@@ -41,14 +35,3 @@ class ConsoleFiles:
         path = self._data_dir / name
         path.parent.mkdir(0o700, exist_ok=True)
         return path
-
-
-def console_urls(listen: Address) -> list[str]:
-    if listen.is_loopback:
-        return [f"http://{listen}"]
-    hosts = [listen.host]
-    if ipaddress.ip_address(listen.host).is_unspecified:
-        cards = psutil.net_if_addrs().values()
-        own = (link.address for card in cards for link in card if link.family == socket.AF_INET)
-        hosts = [host for host in own if not is_loopback(host)] or [socket.gethostname()]
-    return [f"https://{Address(host, listen.port)}" for host in hosts]

@@ -1,13 +1,20 @@
 import json
 import zipfile
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 
 from edge.control import NoDaemonError, tell
 from edge.diagnosis.broker import check_broker
 from edge.diagnosis.doctor import consult
+from edge.inference.model_file import write_model
+from edge.optics.geometry import Geometry
 from edge.settings import read_settings
+from edge.tasks.protocol import FitOptions
+from edge.tasks.size import TASK
+from edge.training.dataset import read_dataset
+from edge.training.fitting import fit_model
 from tests.rigs.broker import Broker, Subscriber, free_port, wait_until
 from tests.rigs.certificates import Certificates
 from tests.rigs.device import pebbles, running_daemon, save_photos, stored, write_config
@@ -19,6 +26,16 @@ BELT = {"belt": "task: size, method: watershed, mm_per_px: 0.5, every: 1h, title
 def folder(tmp_path):
     save_photos(tmp_path / "frames", [pebbles()])
     return tmp_path
+
+
+@pytest.fixture(scope="module")
+def sieved_model(tmp_path_factory):
+    radii = 10, 14, 18
+    photos = save_photos(tmp_path_factory.mktemp("sieved"), [pebbles(0, r) for r in radii])
+    rows = "".join(f"{number:03}.png,{radius}\n" for number, radius in enumerate(radii))
+    (photos / "labels.csv").write_text(f"file,d50\n{rows}")
+    samples = read_dataset(photos, Geometry(mm_per_px=0.5))
+    return fit_model(TASK, "watershed", samples, FitOptions(TASK.options()))
 
 
 @contextmanager
@@ -62,6 +79,22 @@ def test_each_fault_is_named_with_a_cure(folder):
     bad = {finding.check: finding for finding in findings if finding.state == "bad"}
     assert list(bad) == ["daemon", "camera hall", "model bin", "disk", "port"]
     assert all(finding.cure for finding in bad.values())
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "state", "words"),
+    [
+        ({"d50_error_pct": 5}, "ok", "passes its checks"),
+        ({"d50_error_pct": 30}, "bad", "not good enough yet. The d50 was off by 30.0%"),
+        ({}, "warn", "has no score"),
+    ],
+)
+def test_a_model_is_graded_as_on_the_console(folder, sieved_model, accuracy, state, words):
+    write_model(replace(sieved_model, accuracy=accuracy), folder / "belt.perch")
+    config = write_config(folder, {"belt": f"{BELT['belt']}, model: belt.perch"})
+    [finding] = (finding for finding in consult(config) if finding.check == "model belt")
+    assert finding.state == state
+    assert words in finding.text
 
 
 def test_a_blind_station_and_unapplied_settings_are_not_safe_to_leave(tmp_path, perch):

@@ -49,7 +49,7 @@ def command(config: Path, batch: Path | None, as_json: bool, **flags: Any) -> No
 
 
 def _report(outcome: "Outcome") -> dict[str, Any]:
-    from edge.provision.console import console_urls
+    from edge.diagnosis.addresses import console_urls
 
     settings = outcome.settings
     return {

@@ -39,7 +39,7 @@ def _overview(status: Mapping[str, Any]) -> dict[str, str]:
         "records": f"{status['last_seq']}" + (f", of which {waiting} wait" if link else ""),
         "disk": f"{byte_size(status['disk']['free_bytes'])} free{held}",
         "clock": f"{status['time']}, {status['clock']}",
-        "console": status["console"] or status.get("console_problem", "off"),
+        "console": status.get("console_problem") or "  ".join(status["console_urls"]) or "off",
     }
 
 
