@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from edge.console.fields import Field
 from edge.formats.records import Values
 from edge.formats.words import number
+from edge.tasks.protocol import ValueSpec
+from edge.tasks.registry import TASKS, find_task
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Kind:
     purpose: str
     # A reading in a few words, from its values.
     headline: Callable[[Values], str]
-    # The value that is plotted first.
+    # The value that is plotted first. Empty if the task has no number.
     followed: str
     every: str
     fields: Sequence[Field] = ()
@@ -29,6 +31,30 @@ def value_label(name: str) -> str:
     words = re.sub(r"_(pct_per_h|pct|mm2?|m3|kg|h|deg)$", "", name).replace("_", " ")
     words = re.sub("^rr ", "Rosin-Rammler ", words)
     return words if re.match(r"d\d", words) else words[0].upper() + words[1:]
+
+
+def specs_of(task: str) -> dict[str, ValueSpec]:
+    """Empty for a task that only old records name."""
+    return {spec.name: spec for spec in find_task(task).values} if task in TASKS else {}
+
+
+def numbers_of(task: str) -> dict[str, ValueSpec]:
+    return {k: spec for k, spec in specs_of(task).items() if spec.type in ("number", "integer")}
+
+
+def kind_of(task: str) -> Kind:
+    """A task that KINDS lacks is shown by its first value, and has no fields of its own."""
+    if task in KINDS:
+        return KINDS[task]
+    first = next(iter(specs_of(task).values()), None)
+
+    def headline(values: Values) -> str:
+        if first is None:
+            return "Reading"
+        return f"{value_label(first.name)} {number(values.get(first.name))} {first.unit or ''}"
+
+    purpose, followed = first.description if first else "", next(iter(numbers_of(task)), "")
+    return Kind(value_label(task), purpose, headline, followed, "10s")
 
 
 def _level(values: Values) -> str:

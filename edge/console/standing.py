@@ -1,4 +1,4 @@
-"""How a station stands, and its records, in the words of a page."""
+"""A station's present state and its records, as the pages word them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,12 +7,13 @@ from statistics import median
 
 from edge import clock
 from edge.console.history import unix_s
-from edge.console.kinds import KINDS, Kind
+from edge.console.kinds import Kind, kind_of
 from edge.diagnosis.cures import CURES
 from edge.formats.records import Values
 from edge.host import Host
 from edge.station.settings import StationSettings
 from edge.web.charts import Points
+from edge.web.teaching import labels
 
 # A pause this many times the usual one breaks the line of a trend.
 _GAP = 6
@@ -35,7 +36,11 @@ class Standing:
 
     @property
     def kind(self) -> Kind:
-        return KINDS[self.settings.task]
+        return kind_of(self.settings.task)
+
+    @property
+    def can_be_labelled(self) -> bool:
+        return self.settings.task in labels.TASKS
 
     @property
     def headline(self) -> str:
@@ -98,7 +103,7 @@ def headline(record: Values) -> str:
         return spoken(record["event"]).capitalize()
     if record["status"] == "invalid":
         return spoken(record["reason"]).capitalize()
-    return KINDS[record["task"]].headline(record["values"])
+    return kind_of(record["task"]).headline(record["values"])
 
 
 def points_of(readings: Sequence[Values], value: str, status: str = "ok") -> Points:

@@ -7,12 +7,13 @@ from fastapi import APIRouter, Request, Response
 
 from edge.config.writer import Changes
 from edge.console.fields import Field, changed, defaults, texts
-from edge.console.kinds import KINDS
+from edge.console.kinds import kind_of
 from edge.console.outline import drawn_keys, drawn_of, mm_per_px_of
 from edge.console.pages import Typed, check_fresh, find, new_name, render, save
 from edge.errors import InputError
 from edge.host import Host
 from edge.station.settings import StationSettings, settings_for
+from edge.tasks.registry import TASKS
 from edge.web.pages import see_other
 from edge.web.teaching.album import Album
 
@@ -27,11 +28,13 @@ def router(host: Host) -> APIRouter:
     def choice(request: Request, camera: str = "") -> Response:
         if not host.settings.cameras:
             return see_other("/new/camera")
-        return render(request, "station_choice.html", kinds=KINDS, camera=camera)
+        kinds = {task: kind_of(task) for task in TASKS}
+        return render(request, "station_choice.html", kinds=kinds, camera=camera)
 
     @routes.get("/new/station/{task}")
     def blank_form(request: Request, task: str, camera: str = "") -> Response:
-        kind, fields = find("task", task, KINDS), _fields(host, task)
+        find("task", task, TASKS)
+        kind, fields = kind_of(task), _fields(host, task)
         camera = camera or next(iter(host.settings.cameras), "")
         shown = _shown(host, task, None) | {"every": kind.every, "camera": camera}
         return render(
@@ -40,7 +43,7 @@ def router(host: Host) -> APIRouter:
 
     @routes.post("/new/station/{task}")
     def add(task: str, typed: Typed) -> Response:
-        find("task", task, KINDS)
+        find("task", task, TASKS)
         wanted = typed.get("name") or typed.get("title", "").lower()
         name = new_name(wanted, "station", host.settings.stations)
         _check_labels(host, name, task)
@@ -57,7 +60,7 @@ def router(host: Host) -> APIRouter:
             request,
             "station_form.html",
             name=name,
-            kind=KINDS[station.task],
+            kind=kind_of(station.task),
             fields=_fields(host, station.task),
             shown=_shown(host, station.task, station),
             station=station,
@@ -93,7 +96,7 @@ def _check_labels(host: Host, name: str, task: str) -> None:
 
 
 def _fields(host: Host, task: str) -> list[Field]:
-    kind = KINDS[task]
+    kind = kind_of(task)
     scale = Field("mm_per_px", "Millimetres a pixel", "In place of a marked length.", rare=True)
     return [
         Field("title", "Title", "What people call it, such as Copper, left."),

@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from markupsafe import Markup
 
 from edge.console.history import PERIODS_S, history_of
-from edge.console.kinds import value_label
+from edge.console.kinds import numbers_of, specs_of, value_label
 from edge.console.overview import steps_of
 from edge.console.pages import find, render
 from edge.console.standing import Standing, headline, points_of, standing_of
@@ -16,7 +16,6 @@ from edge.formats.records import Values
 from edge.host import Host
 from edge.optics.frame import Frame
 from edge.tasks.protocol import ValueSpec
-from edge.tasks.registry import TASKS, find_task
 from edge.web.charts import line_chart
 from edge.web.pages import see_other
 
@@ -38,11 +37,10 @@ def router(host: Host) -> APIRouter:
         up_to: Annotated[int, Query(ge=0, lt=2**63)] = 2**63 - 1,
     ) -> Response:
         settings = find("station", name, host.settings.stations)
-        standing, specs = standing_of(host, name), _specs(settings.task)
-        plottable = {k: spec for k, spec in specs.items() if spec.type in ("number", "integer")}
+        standing, plottable = standing_of(host, name), numbers_of(settings.task)
         value = value or standing.kind.followed
         period = period or _first_period(settings.every)
-        period_s, spec = find("period", period, PERIODS_S), find("value", value, plottable)
+        period_s = find("period", period, PERIODS_S)
         with history_of(host, name) as history:
             records = history.up_to(up_to, _ROWS + 1)
             readings = history.trend(standing.newest, period_s) if standing.newest else []
@@ -51,8 +49,8 @@ def router(host: Host) -> APIRouter:
             request,
             "station.html",
             standing=standing,
-            specs=specs,
-            chart=_trend(standing, spec, readings),
+            specs=specs_of(settings.task),
+            chart=value and _trend(standing, find("value", value, plottable), readings),
             choices={"period": (period, PERIODS_S), "value": (value, plottable)},
             records=[(record, headline(record)) for record in records[:_ROWS]],
             older=records[_ROWS]["seq"] if records[_ROWS:] else None,
@@ -76,7 +74,7 @@ def router(host: Host) -> APIRouter:
             "record.html",
             record=record,
             headline=headline(record),
-            specs=_specs(record["task"]) if record.get("task") in TASKS else {},
+            specs=specs_of(record.get("task", "")),
             has_photo=_photo(host, record) is not None,
             station=host.settings.stations.get(record["station"]),
         )
@@ -90,10 +88,6 @@ def router(host: Host) -> APIRouter:
         return Response(picture, media_type="image/jpeg")
 
     return routes
-
-
-def _specs(task: str) -> dict[str, ValueSpec]:
-    return {spec.name: spec for spec in find_task(task).values}
 
 
 def _first_period(every_s: float) -> str:

@@ -12,9 +12,15 @@ from edge.errors import InputError
 from edge.files import write_atomically
 from edge.host import Host
 from edge.station.evidence import take_photo
+from edge.web.teaching import labels
 from edge.web.teaching.page import teaching_router
 from edge.web.teaching.pupil import Standing, reading_words, training_flags
 from edge.web.teaching.results import MODELS
+
+_TRAINED_ELSEWHERE = (
+    "The model in use was not trained on this unit, and one that is trained here will lack its "
+    "labels. If it came from the fleet, train there to use all labels."
+)
 
 
 def router(host: Host) -> APIRouter:
@@ -36,6 +42,11 @@ class LocalPupil:
         """Raises InputError."""
         self._host, self._name, self._station = host, name, host.station(name)
         settings = self._station.settings
+        if settings.task not in labels.TASKS:
+            raise InputError(
+                f"{settings.task} cannot be labelled in a browser; use 'perch train', "
+                "and name the model in device.yaml"
+            )
         self.title = settings.title or name
         self.task = settings.task
         self.folder = host.settings.device.data_dir.absolute() / "stations" / name
@@ -54,7 +65,7 @@ class LocalPupil:
             model=self._station.settings.model,
             previous=last.before if last else None,
             can_go_back=last is not None,
-            note=equipment.problem,
+            note=equipment.problem or (_TRAINED_ELSEWHERE if self._is_foreign() else None),
         )
 
     def take_photo(self) -> str:
@@ -78,6 +89,10 @@ class LocalPupil:
         if last is None or (last.before and not last.before.exists()):
             raise InputError("No previous model is left; train a new one")
         self.switch(last.before)
+
+    def _is_foreign(self) -> bool:
+        model = self._station.settings.model
+        return model is not None and model.resolve().parent != (self.folder / MODELS).resolve()
 
     def _last_switch(self) -> _Switch | None:
         """None once something else has changed the model."""

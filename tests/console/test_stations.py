@@ -1,11 +1,15 @@
 import json
+import sys
+from types import SimpleNamespace
 
 import pytest
 import simplejpeg
 
 from edge import clock
-from edge.console.kinds import KINDS
+from edge.config.section import Section
+from edge.console.kinds import kind_of
 from edge.formats.records import DEVICE_STATION, Event
+from edge.tasks.protocol import Measurement, Task, ValueSpec
 from edge.tasks.registry import TASKS
 from tests.rigs.broker import free_port
 from tests.rigs.console import BIN, FOLDER_CAMERA, form_of, submit
@@ -17,7 +21,7 @@ MARKED = {"ends": "[[50, 100], [150, 100]]", "length_mm": "250,0", "frame_size":
 @pytest.mark.parametrize("task", TASKS)
 def test_a_station_of_any_task_is_added_and_an_untouched_form_changes_nothing(start, task):
     device, client = start(FOLDER_CAMERA)
-    drawn = {"region": SQUARE, **(MARKED if KINDS[task].uses_scale else {})}
+    drawn = {"region": SQUARE, **(MARKED if kind_of(task).uses_scale else {})}
     typed = {"title": "Line 2, left", "trigger": "command", **drawn}
     assert submit(client, f"/new/station/{task}", **typed) is None
     station = device.settings.stations["line-2-left"]
@@ -26,6 +30,36 @@ def test_a_station_of_any_task_is_added_and_an_untouched_form_changes_nothing(st
     assert written.startswith("# The press line.")
     assert submit(client, "/stations/line-2-left/settings") is None
     assert device.config.read_text() == written
+
+
+@pytest.mark.parametrize(
+    ("spec", "value", "headline"),
+    [
+        (ValueSpec("cover_pct", "number", "%", "The share that is covered"), 12.5, "Cover 12.5 %"),
+        (ValueSpec("colour", "string", None, "The colour of the goods"), "red", "Colour red"),
+    ],
+    ids=["number", "text"],
+)
+def test_a_task_that_the_console_does_not_know_is_shown_by_its_first_value(
+    start, monkeypatch, spec, value, headline
+):
+    name = spec.name
+    module = SimpleNamespace(
+        TASK=Task(name, type("Options", (Section,), {}), [spec], {"plain": name}, score=None),
+        NEEDS_MODEL=False,
+        load=lambda model, options: lambda frames: Measurement("ok", {name: value}),
+    )
+    monkeypatch.setitem(sys.modules, name, module)
+    monkeypatch.setitem(TASKS, name, name)
+    _, client = start(FOLDER_CAMERA)
+    assert spec.description in client.get("/new/station").text
+    assert submit(client, f"/new/station/{name}", title="new", trigger="command") is None
+    client.post("/stations/new/tell/trigger")
+    for path in ("/", "/stations/new", "/records/1"):
+        assert headline in client.get(path).text
+    assert submit(client, "/stations/new/settings") is None
+    assert "/teach" not in client.get("/stations/new").text
+    assert "use 'perch train'" in client.get("/stations/new/teach").json()["error"]
 
 
 def test_two_clicks_set_the_scale_and_the_overlay_shows_what_was_measured(start):

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import shutil
 from contextlib import contextmanager
 
 import cv2
@@ -143,6 +144,13 @@ def test_sieve_results_calibrate_a_belt(tmp_path):
         page.get_by_role("button", name="Save").click()
         expect(page.locator("#pad [role=alert]")).to_contain_text("not what stayed on it")
         assert page.get_by_label("Passing, %").last.input_value() == "20,5"
+
+        with client(host) as http:
+            model, own = ("stations", "one", "model"), host.settings.stations["one"].model
+            assert "not trained on this unit" not in http.get("model").text
+            host.change_settings({model: shutil.copy(own, tmp_path)})
+            assert "not trained on this unit" in http.get("model").text
+            host.change_settings({model: own})
 
         page.get_by_role("button", name="Go back to the previous model").click()
         expect(page.locator("#standing")).to_contain_text("No model is in use")
