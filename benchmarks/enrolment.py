@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from edge.fleet.identity.register import Unit, opened
+from edge.fleet.identity.register import Member, opened
 from edge.formats.enrolment import Login, Request, Token, logins_at
 from edge.provision.calling import redeem
 from edge.provision.identity import Identity
@@ -26,7 +26,7 @@ def main() -> None:
         fleet = EnrolledFleet(folder)
         with opened(fleet.home.register) as register:
             for login in logins_at("plant-a", map(str, range(UNITS))):
-                register.enter(Unit(login, login.device, "x" * 700))
+                register.enter(Member(login, str(login), login.device, "x" * 700))
 
         def by_file(request: str, _: Token) -> None:
             fleet.authority.enrol(Request.parse(request.encode()))

@@ -32,6 +32,10 @@ home = _option(callback=_open, help=_HELP)
 required_home = _option(callback=_open, required=True, help=_HELP)
 new_home = _option(required=True, help="The folder to keep the fleet's keys and settings in.")
 
+REPLACING = (
+    "the old certificate stops working, and the new one starts, when Mosquitto reads its ACL. "
+    "perch-acl.path sees to that; without it, run 'systemctl reload mosquitto'"
+)
 replace = click.option(
     "--replace", is_flag=True, help="Allow an id that is enrolled: a new disk, or another site."
 )

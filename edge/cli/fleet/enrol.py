@@ -25,7 +25,6 @@ def command(requests: tuple[Path, ...], home: "Home", replace: bool) -> None:
     for path in requests:
         try:
             request = read_carried(path, Request.parse)
-            caution = replace and authority.replacing_caution(request.login)
             enrolment = authority.enrol(request, replace=replace)
         except InputError as error:
             problems.append(str(error))
@@ -33,7 +32,7 @@ def command(requests: tuple[Path, ...], home: "Home", replace: bool) -> None:
         answer = path.with_name(f"{request.login.device}.enrolment")
         write_atomically(answer, enrolment.dump())
         click.echo(f"{request.login}: carry {answer} back, and run 'perch provision' again")
-        if caution:
-            click.echo(caution, err=True)
+        if replace:
+            click.echo(f"{request.login}: {fleet_options.REPLACING}", err=True)
     if problems:
         raise InputError("\n".join(problems))

@@ -101,7 +101,7 @@ def _shut_out(fleet: "Fleet", old: "Unit", new: "Unit") -> None:
 
     assert fleet.home
     with opened(fleet.home.register) as register:
-        enrolled = register.unit(old.device)
+        enrolled = register.member(old.device)
     if enrolled and enrolled.login.site == old.site:
         click.get_current_context().invoke(revoke.command, device=old.device, home=fleet.home)
     elif old.device != new.device:

@@ -19,8 +19,9 @@ def command(device: str, home: "Home") -> None:
     from edge.fleet.identity.authority import Authority
     from edge.fleet.identity.probe import await_refusal
 
-    login = Authority(home).revoke(device)
-    if problem := await_refusal(home, login, _WAIT_S):
+    member = Authority(home).revoke(device)
+    login = member.login
+    if problem := await_refusal(home, member, _WAIT_S):
         raise PerchError(
             f"{login} can no longer renew or enrol, but {problem}; "
             f"make it read {home.acl} ('systemctl reload mosquitto'), and run this again"

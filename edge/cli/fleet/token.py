@@ -24,7 +24,7 @@ def command(site: str, devices: tuple[str, ...], days: int, home: "Home", replac
 
     authority, logins = Authority(home), logins_at(site, devices)
     tokens = authority.tokens(logins, days * 86400, replace=replace)
-    for caution in filter(None, map(authority.replacing_caution, logins if replace else ())):
-        click.echo(caution, err=True)
+    if replace:
+        click.echo(f"Once a token is used: {fleet_options.REPLACING}", err=True)
     by_device = {login.device: str(token) for login, token in zip(logins, tokens, strict=True)}
     click.echo(yaml.safe_dump({"site": site, "tokens": by_device}, sort_keys=False), nl=False)

@@ -4,13 +4,14 @@ import secrets
 from datetime import datetime, timezone
 
 from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric.types import CertificatePublicKeyTypes
 
 from edge import clock
 from edge.config.address import Address
 from edge.errors import InputError, PerchError
 from edge.fleet.home import Home
 from edge.fleet.identity import mosquitto
-from edge.fleet.identity.register import Grant, Register, Unit, opened
+from edge.fleet.identity.register import Member, Register, TokenTerms, opened
 from edge.fleet.keys import root_key
 from edge.formats import certificates
 from edge.formats.enrolment import Enrolment, Login, Request, Token, renewal_is_due
@@ -36,7 +37,7 @@ class Authority:
         with opened(self._home.register) as register:
             for login, token in zip(logins, tokens, strict=True):
                 _check_name(register, login, replace)
-                register.add_token(token.secret, Grant(login, _now_s() + life_s, replace))
+                register.add_token(token.secret, TokenTerms(login, _now_s() + life_s, replace))
         return tokens
 
     def enrol(self, request: Request, *, replace: bool = False) -> Enrolment:
@@ -50,62 +51,48 @@ class Authority:
         To replay a request gains nothing: the certificate is of use only with that key.
         """
         with opened(self._home.register) as register:
-            grant = register.take_token(secret) if secret else None
+            terms = register.take_token(secret) if secret else None
             # First, or an enrolled unit that was given its neighbour's token would use it up.
-            if grant and grant.login != request.login:
-                raise InputError(f"the token is for {grant.login}, not for {request.login}")
+            if terms and terms.login != request.login:
+                raise InputError(f"the token is for {terms.login}, not for {request.login}")
             if enrolment := self._renew(register, request):
                 return enrolment
             if secret is None:
                 raise InputError(f"{request.login} is not enrolled with this key; enrol it again")
-            if grant is None or grant.ends_s < _now_s():
+            if terms is None or terms.ends_s < _now_s():
                 raise InputError(
                     "the token is used up, has run out or is unknown; "
                     "make another with 'perch fleet token'"
                 )
-            return self._admit(register, request, grant.replaces)
+            return self._admit(register, request, terms.replaces)
 
-    def replacing_caution(self, login: Login) -> str | None:
-        """What a new key under this name leaves open: the ACL knows names, and not keys."""
+    def revoke(self, device: str) -> Member:
         with opened(self._home.register) as register:
-            unit = register.unit(login.device)
-        if unit is None or unit.login != login:
-            return None
-        ends = x509.load_pem_x509_certificate(unit.certificate.encode()).not_valid_after_utc
-        return (
-            f"warning: whoever has the old disk of {login} can still publish as that unit until "
-            f"{ends:%Y-%m-%d}. If it is not in your hands, run 'perch fleet revoke "
-            f"{login.device}', and give the new unit another id"
-        )
-
-    def revoke(self, device: str) -> Login:
-        with opened(self._home.register) as register:
-            if (unit := register.unit(device)) is None:
+            if (member := register.member(device)) is None:
                 raise InputError(f"no unit '{device}' is enrolled; give its device.id")
             register.revoke(device)
-            mosquitto.write_acl(self._home, register.shut_out())
-        return unit.login
+            mosquitto.write_acl(self._home, register)
+        return member
 
-    def certify(self, request: Request, life_s: float) -> x509.Certificate:
+    def certify(self, name: str, key: CertificatePublicKeyTypes, life_s: float) -> x509.Certificate:
         """Without a look at the register."""
         now_s = _now_s()
         start, end = (
             datetime.fromtimestamp(unix_s, timezone.utc)
             for unix_s in (now_s - min(_BACKDATED_S, life_s / 2), now_s + life_s)
         )
-        name, purpose = str(request.login), certificates.CLIENT
         return certificates.certify(
-            name, request.key, self._key, purpose, issuer=self.certificate, valid=(start, end)
+            name, key, self._key, certificates.CLIENT, issuer=self.certificate, valid=(start, end)
         )
 
     def _renew(self, register: Register, request: Request) -> Enrolment | None:
         _refuse_revoked(register, request.login.device)
-        unit = register.unit(request.login.device)
-        if unit is None or (unit.login, unit.key) != (request.login, _key_id(request)):
+        member = register.member(request.login.device)
+        if member is None or (member.login, member.key) != (request.login, _key_id(request)):
             return None
-        if renewal_is_due(x509.load_pem_x509_certificate(unit.certificate.encode()), _now_s()):
-            return self._issue(register, request)
-        return self._enrolment(unit.certificate)
+        if renewal_is_due(x509.load_pem_x509_certificate(member.certificate.encode()), _now_s()):
+            return self._issue(register, request, member.name)
+        return self._enrolment(member.certificate)
 
     def _admit(self, register: Register, request: Request, replace: bool) -> Enrolment:
         _check_name(register, request.login, replace)
@@ -114,15 +101,22 @@ class Authority:
                 f"{request.login} has the key of {holder}, so its disk is a copy; "
                 "delete the folder 'identity' in its data folder, and provision it again"
             )
-        before = register.unit(request.login.device)
-        enrolment = self._issue(register, request)
-        if before and before.login != request.login:
-            mosquitto.write_acl(self._home, register.shut_out())
+        name = register.free_name(request.login, _key_id(request))
+        if len(name) > certificates.MAX_NAME_LENGTH:
+            raise InputError(
+                f"{request.login} is too long to take a second key; "
+                f"run 'perch fleet revoke {request.login.device}', and give the unit another id"
+            )
+        was_enrolled = register.member(request.login.device) is not None
+        enrolment = self._issue(register, request, name)
+        if was_enrolled:
+            mosquitto.write_acl(self._home, register)
         return enrolment
 
-    def _issue(self, register: Register, request: Request) -> Enrolment:
-        text = certificates.pem(self.certify(request, self._home.settings.certificate_life))
-        register.enter(Unit(request.login, _key_id(request), text))
+    def _issue(self, register: Register, request: Request, name: str) -> Enrolment:
+        life_s = self._home.settings.certificate_life
+        text = certificates.pem(self.certify(name, request.key, life_s))
+        register.enter(Member(request.login, name, _key_id(request), text))
         return self._enrolment(text)
 
     def _enrolment(self, certificate: str) -> Enrolment:
@@ -138,9 +132,9 @@ class Authority:
 
 def _check_name(register: Register, login: Login, replace: bool) -> None:
     _refuse_revoked(register, login.device)
-    if not replace and (unit := register.unit(login.device)):
+    if not replace and (member := register.member(login.device)):
         raise InputError(
-            f"{unit.login} is enrolled already, and an id names one unit in the whole fleet; "
+            f"{member.login} is enrolled already, and an id names one unit in the whole fleet; "
             "choose another id, or add --replace if that unit has a new disk or has moved"
         )
 

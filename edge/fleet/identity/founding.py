@@ -54,7 +54,7 @@ def found(folder: Path, root_file: Path | None, given: Mapping[str, object]) -> 
     if is_new and not any(home.keys.glob("*.json")):
         make_keys(home.keys, _required(root_file))
     with opened(home.register, create=is_new) as register:
-        mosquitto.write_acl(home, register.shut_out())
+        mosquitto.write_acl(home, register)
     _make_certificates(home)
     mosquitto.write_settings(home)
     _let_mosquitto_read(home)

@@ -1,10 +1,8 @@
 """Mosquitto's settings and ACL, and the systemd units that make it read a changed ACL."""
 
-from collections.abc import Iterable
-
 from edge.files import write_atomically
 from edge.fleet.home import Home
-from edge.formats.enrolment import Login
+from edge.fleet.identity.register import Register
 from edge.mqtt.settings import is_loopback
 
 FLEET_LOGIN = "perch-fleet"
@@ -69,17 +67,25 @@ ExecStart=systemctl try-reload-or-restart mosquitto.service
         _write(home, name, text)
 
 
-def write_acl(home: Home, shut_out: Iterable[Login]) -> None:
-    """Patterns admit whoever the authority certifies, so that enrolling needs no reload."""
+def write_acl(home: Home, register: Register) -> None:
+    """Patterns admit whoever the authority certifies, so a first enrolment needs no reload."""
     lines = [
-        *(f"pattern write perch/%u/{topic}" for topic in UNIT_WRITES),
-        *(f"pattern read perch/%u/{topic}" for topic in UNIT_READS),
+        *_unit_rules("pattern", "%u"),
         f"\nuser {FLEET_LOGIN}",
         *(f"topic read perch/+/+/{topic}" for topic in UNIT_WRITES),
         *(f"topic write perch/+/+/{topic}" for topic in FLEET_WRITES),
-        *(f"\nuser {login}\ntopic deny #" for login in shut_out),
     ]
+    for name, login in register.suffixed().items():
+        lines += [f"\nuser {name}", *_unit_rules("topic", str(login))]
+    lines += [f"\nuser {name}\ntopic deny #" for name in register.shut_out()]
     _write(home, home.acl.name, "\n".join(lines) + "\n")
+
+
+def _unit_rules(kind: str, unit: str) -> list[str]:
+    return [
+        *(f"{kind} write perch/{unit}/{topic}" for topic in UNIT_WRITES),
+        *(f"{kind} read perch/{unit}/{topic}" for topic in UNIT_READS),
+    ]
 
 
 def _write(home: Home, name: str, text: str) -> None:

@@ -7,8 +7,9 @@ from tempfile import TemporaryDirectory
 
 from edge.fleet.home import Home
 from edge.fleet.identity.authority import Authority
+from edge.fleet.identity.register import Member
 from edge.formats import certificates
-from edge.formats.enrolment import Login, Request, make_request
+from edge.formats.enrolment import Login
 from edge.formats.records import DEVICE_STATION
 from edge.formats.topics import Topics
 from edge.mqtt.bell import Bell
@@ -19,20 +20,21 @@ _LIFE_S = 600
 _PAUSE_S = 0.5
 
 
-def await_refusal(home: Home, login: Login, timeout_s: float) -> str | None:
+def await_refusal(home: Home, member: Member, timeout_s: float) -> str | None:
     """Log in under the unit's name until a message is refused. Gives what is wrong, if none is."""
     deadline = time.monotonic() + timeout_s
     with TemporaryDirectory(dir=home.private) as folder:
         key_file, certificate_file = Path(folder, "probe.key"), Path(folder, "probe.crt")
-        request = Request.parse(make_request(login, certificates.own_key(key_file)).encode())
-        certificates.write_certificate(certificate_file, Authority(home).certify(request, _LIFE_S))
+        key = certificates.own_key(key_file).public_key()
+        certificate = Authority(home).certify(member.name, key, _LIFE_S)
+        certificates.write_certificate(certificate_file, certificate)
         settings = MqttSettings(
             url=f"mqtts://127.0.0.1:{home.settings.unit_port}",
             ca_file=home.authority_certificate,
             cert_file=certificate_file,
             key_file=key_file,
         )
-        while (problem := _try_once(settings, login)) and time.monotonic() < deadline:
+        while (problem := _try_once(settings, member.login)) and time.monotonic() < deadline:
             time.sleep(_PAUSE_S)
     return problem
 

@@ -10,27 +10,36 @@ from typing import NamedTuple
 from edge.errors import PerchError
 from edge.formats.enrolment import Login
 
-_VERSION = 1
-_TABLES = (
-    # A row for each name and key that a device has had. Only its newest has a certificate.
-    "CREATE TABLE units (device TEXT NOT NULL, site TEXT NOT NULL, key TEXT NOT NULL,"
-    " certificate TEXT, PRIMARY KEY (device, site, key))",
-    "CREATE INDEX units_by_key ON units (key)",
-    "CREATE TABLE revoked (device TEXT PRIMARY KEY)",
-    "CREATE TABLE tokens (digest TEXT PRIMARY KEY, device TEXT NOT NULL UNIQUE,"
-    " site TEXT NOT NULL, ends_s REAL NOT NULL, replaces INTEGER NOT NULL)",
+# The statements that make each version from the one before.
+_VERSIONS = (
+    (
+        "CREATE TABLE units (device TEXT NOT NULL, site TEXT NOT NULL, key TEXT NOT NULL,"
+        " certificate TEXT, PRIMARY KEY (device, site, key))",
+        "CREATE TABLE revoked (device TEXT PRIMARY KEY)",
+        "CREATE TABLE tokens (digest TEXT PRIMARY KEY, device TEXT NOT NULL UNIQUE,"
+        " site TEXT NOT NULL, ends_s REAL NOT NULL, replaces INTEGER NOT NULL)",
+    ),
+    (
+        # A row for each name and key that a device has had. Only its newest has a certificate.
+        "CREATE TABLE names (device TEXT NOT NULL, site TEXT NOT NULL, name TEXT NOT NULL,"
+        " key TEXT NOT NULL, certificate TEXT, PRIMARY KEY (device, name, key))",
+        "CREATE INDEX names_by_key ON names (key)",
+        "INSERT INTO names SELECT device, site, site || '/' || device, key, certificate FROM units",
+        "DROP TABLE units",
+    ),
 )
 
 
-class Unit(NamedTuple):
+class Member(NamedTuple):
+    """`name` is the certificate's, and so the user name at the broker."""
+
     login: Login
+    name: str
     key: str
     certificate: str
 
 
-class Grant(NamedTuple):
-    """What a token allows."""
-
+class TokenTerms(NamedTuple):
     login: Login
     ends_s: float
     replaces: bool
@@ -40,19 +49,25 @@ class Register:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._run = connection.execute
 
-    def unit(self, device: str) -> Unit | None:
-        query = "SELECT site, key, certificate FROM units WHERE device = ? AND certificate NOT NULL"
-        row = self._run(query, (device,)).fetchone()
-        return Unit(Login(row[0], device), *row[1:]) if row else None
+    def member(self, device: str) -> Member | None:
+        query = "SELECT site, name, key, certificate FROM names"
+        row = self._run(f"{query} WHERE device = ? AND certificate NOT NULL", (device,)).fetchone()
+        return Member(Login(row[0], device), *row[1:]) if row else None
 
-    def enter(self, unit: Unit) -> None:
-        site, device = unit.login
-        self._run("UPDATE units SET certificate = NULL WHERE device = ?", (device,))
-        self._run("REPLACE INTO units VALUES (?, ?, ?, ?)", (device, site, *unit[1:]))
+    def enter(self, member: Member) -> None:
+        site, device = member.login
+        self._run("UPDATE names SET certificate = NULL WHERE device = ?", (device,))
+        self._run("REPLACE INTO names VALUES (?, ?, ?, ?, ?)", (device, site, *member[1:]))
+
+    def free_name(self, login: Login, key: str) -> str:
+        """One that no other key has had: the broker's ACL tells only names apart."""
+        query = "SELECT key FROM names WHERE site = ? AND device = ?"
+        keys = [known for (known,) in self._run(query, login)]
+        return str(login) if keys in ([], [key]) else f"{login}.{len(keys) + 1}"
 
     def holder(self, key: str) -> str | None:
         """The device that this key was ever certified for."""
-        row = self._run("SELECT device FROM units WHERE key = ?", (key,)).fetchone()
+        row = self._run("SELECT device FROM names WHERE key = ?", (key,)).fetchone()
         return row[0] if row else None
 
     def revoke(self, device: str) -> None:
@@ -62,25 +77,32 @@ class Register:
     def is_revoked(self, device: str) -> bool:
         return bool(self._run("SELECT 1 FROM revoked WHERE device = ?", (device,)).fetchone())
 
-    def shut_out(self) -> list[Login]:
-        """Every name of a revoked unit, and the names that others left behind when they moved."""
+    def shut_out(self) -> list[str]:
+        """Every name of a revoked unit, and the names that others had before a move or new key."""
         rows = self._run(
-            "SELECT site, device FROM units GROUP BY device, site"
+            "SELECT name FROM names GROUP BY device, name"
             " HAVING count(certificate) = 0 OR device IN revoked"
         )
-        return [Login(*row) for row in rows]
+        return [name for (name,) in rows]
 
-    def add_token(self, secret: str, grant: Grant) -> None:
+    def suffixed(self) -> dict[str, Login]:
+        """The names in service that differ from their unit's topics."""
+        rows = self._run(
+            "SELECT name, site, device FROM names WHERE name != site || '/' || device"
+            " AND certificate NOT NULL AND device NOT IN revoked ORDER BY name"
+        )
+        return {name: Login(site, device) for name, site, device in rows}
+
+    def add_token(self, secret: str, terms: TokenTerms) -> None:
         """It takes the place of the device's earlier token."""
-        (site, device), *terms = grant
-        row = (_digest(secret), device, site, *terms)
+        row = (_digest(secret), terms.login.device, terms.login.site, *terms[1:])
         self._run("REPLACE INTO tokens VALUES (?, ?, ?, ?, ?)", row)
 
-    def take_token(self, secret: str) -> Grant | None:
+    def take_token(self, secret: str) -> TokenTerms | None:
         query = "SELECT site, device, ends_s, replaces FROM tokens WHERE digest = ?"
         row = self._run(query, (_digest(secret),)).fetchone()
         self._run("DELETE FROM tokens WHERE digest = ?", (_digest(secret),))
-        return Grant(Login(*row[:2]), row[2], bool(row[3])) if row else None
+        return TokenTerms(Login(*row[:2]), row[2], bool(row[3])) if row else None
 
 
 @contextmanager
@@ -93,10 +115,10 @@ def opened(path: Path, *, create: bool = False) -> Iterator[Register]:
         with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
             connection.execute("BEGIN IMMEDIATE")
             (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version > _VERSION:
+            if version > len(_VERSIONS):
                 raise PerchError(f"{path}: was written by a newer Perch; upgrade this one")
-            if version == 0:
-                for statement in (*_TABLES, f"PRAGMA user_version = {_VERSION}"):
+            for number, statements in enumerate(_VERSIONS[version:], version + 1):
+                for statement in (*statements, f"PRAGMA user_version = {number}"):
                     connection.execute(statement)
             yield Register(connection)
             connection.execute("COMMIT")

@@ -1,15 +1,16 @@
+import json
+import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from click.testing import CliRunner
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from edge import clock
-from edge.cli.fleet import enrol, token
 from edge.errors import InputError, PerchError
+from edge.fleet.identity import register
 from edge.formats.certificates import signing_request
 from edge.formats.enrolment import Enrolment, Login, Request, make_request
 from tests.rigs.enrolled import EnrolledFleet
@@ -39,6 +40,10 @@ def new_request(login=PRESS):
 
 def secret_for(fleet, login=PRESS, **how):
     return fleet.authority.tokens([login], DAY_S, **how)[0].secret
+
+
+def denied(fleet):
+    return re.findall(r"user (.*)\ntopic deny #", fleet.home.acl.read_text())
 
 
 def test_a_token_works_once_even_in_a_race(fleet):
@@ -122,16 +127,46 @@ def test_a_new_disk_needs_replace_and_ends_the_old_keys_renewals(fleet):
     fleet.authority.answer(new, secret_for(fleet, replace=True))
     with pytest.raises(InputError, match="not enrolled with this key"):
         fleet.authority.answer(old, None)
-    assert "deny" not in fleet.home.acl.read_text()
 
 
-def test_replace_says_how_long_the_old_disk_still_works(fleet, tmp_path):
-    ends = fleet.authority.enrol(new_request()).issued.not_valid_after_utc.date()
-    request = tmp_path / "press-3.request"
-    request.write_text(make_request(PRESS, ec.generate_private_key(ec.SECP256R1())))
-    for command, given in ((token.command, PRESS), (enrol.command, [str(request)])):
-        result = CliRunner().invoke(command, [*given, "--replace", f"--home={fleet.home.folder}"])
-        assert f"can still publish as that unit until {ends}" in result.stderr
+def test_each_new_key_has_a_name_of_its_own_and_keeps_it(fleet, days_pass):
+    first, second = new_request(), new_request()
+    enrolments = [fleet.authority.enrol(one, replace=True) for one in (first, second, first)]
+    assert [one.name for one in enrolments] == [f"{PRESS}", f"{PRESS}.2", f"{PRESS}.3"]
+    assert {Enrolment.parse(one.dump()).login for one in enrolments} == {PRESS}
+    assert [json.loads(one.dump())["format"] for one in enrolments] == [1, 2, 2]
+    days_pass(300)
+    assert fleet.authority.answer(first, None).name == f"{PRESS}.3"
+    assert denied(fleet) == [f"{PRESS}", f"{PRESS}.2"]
+    assert fleet.authority.revoke("press-3").name == f"{PRESS}.3"
+    assert denied(fleet) == [one.name for one in enrolments]
+    assert f"perch/{PRESS}/" not in fleet.home.acl.read_text()
+
+
+def test_a_name_with_no_room_for_a_suffix_is_refused_a_second_key(fleet):
+    longest = Login("s" * 32, "d" * 31)
+    fleet.authority.enrol(new_request(longest))
+    with pytest.raises(InputError, match="another id"):
+        fleet.authority.enrol(new_request(longest), replace=True)
+
+
+def test_a_register_of_version_1_keeps_its_units(fleet, monkeypatch):
+    request = new_request()
+    enrolment = fleet.authority.enrol(request)
+    with register.opened(fleet.home.register) as known:
+        member = known.member("press-3")
+    fleet.home.register.unlink()
+    with monkeypatch.context() as earlier:
+        earlier.setattr(register, "_VERSIONS", register._VERSIONS[:1])
+        with register.opened(fleet.home.register, create=True) as known:
+            known.revoke("stolen")
+    rows = [("press-3", "old key", None), ("press-3", *member[2:]), ("stolen", "its key", "its")]
+    with closing(sqlite3.connect(fleet.home.register)) as file, file:
+        file.executemany("INSERT INTO units VALUES (?, 'plant-a', ?, ?)", rows)
+
+    assert fleet.authority.answer(request, None) == enrolment
+    assert fleet.authority.enrol(new_request(), replace=True).name == f"{PRESS}.3"
+    assert denied(fleet) == [f"{PRESS}", "plant-a/stolen"]
 
 
 @pytest.mark.parametrize("name", ["a/b/c", "a/+", "a/#", "a/b\nuser x", "perch-fleet", "a/é"])
@@ -150,8 +185,8 @@ def test_the_authority_stops_with_a_wrong_clock_or_register(fleet, days_pass):
     days_pass(-20_000)
     with pytest.raises(PerchError, match="clock"):
         fleet.authority.enrol(new_request())
-    with closing(sqlite3.connect(fleet.home.register)) as register:
-        register.execute("PRAGMA user_version = 2")
+    with closing(sqlite3.connect(fleet.home.register)) as file:
+        file.execute("PRAGMA user_version = 99")
     with pytest.raises(PerchError, match="newer Perch"):
         fleet.authority.enrol(new_request())
     fleet.home.register.unlink()

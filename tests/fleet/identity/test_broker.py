@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from edge.errors import InputError
-from edge.formats.enrolment import Login, Request
+from edge.formats.enrolment import Enrolment, Login, Request
 from edge.provision.identity import Identity
 from edge.settings import read_settings
 from tests.rigs.broker import Subscriber, wait_until
@@ -143,3 +143,26 @@ def test_a_unit_that_moves_loses_its_old_site(fleet):
     with speaking(before) as unit:
         assert unit.say(f"{OWN}/status") == REFUSED
     assert "plant-b/a" not in fleet.home.acl.read_text()
+
+
+def test_a_new_disk_shuts_the_old_one_out(fleet, perch, tmp_path):
+    old, disk = login(fleet, "a"), Identity(tmp_path, "a")
+    (tmp_path / "a.request").write_text(disk.request(Login("plant-a", "a")))
+    with speaking(old) as replaced, speaking(fleet.home.mqtt) as manager:
+        replaced.connection.subscribe(f"{OWN}/commands")
+        result = perch(
+            "fleet", "enrol", tmp_path / "a.request", "--replace", "--home", fleet.home.folder
+        )
+        assert "the old certificate stops working" in result.stderr
+        enrolment = Enrolment.parse((tmp_path / "a.enrolment").read_bytes())
+        disk.take_enrolment(enrolment, Login("plant-a", "a"))
+        fleet.broker.reload()
+        new = old.model_copy(update={"cert_file": disk.certificate_file, "key_file": disk.key_file})
+        with speaking(new) as unit:
+            unit.connection.subscribe(f"{OWN}/commands")
+            assert unit.say(f"{NEIGHBOUR}/status") == REFUSED
+            manager.say(f"{OWN}/commands")
+            assert (replaced.say(f"{OWN}/status"), replaced.heard) == (REFUSED, [])
+            with speaking(old) as again:
+                assert again.say(f"{OWN}/records/bin") == REFUSED
+            assert (unit.say(f"{OWN}/records/bin"), unit.heard) == (None, [f"{OWN}/commands"])
