@@ -4,21 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edge.optics.belt import KnownBelt
 from edge.optics.calibration import transform
 from edge.optics.frame import Frame, Pixels
 from edge.optics.landmarks import FEWEST, Landmarks, Match, relief_of
-from edge.optics.norm import Norm, ground_of
+from edge.optics.norm import Norm
 from edge.optics.vitals import Vitals
 from edge.optics.warp import outline
 
 # The largest knock that is corrected, as a share of the frame's diagonal.
-SMALL_KNOCK = 0.03
+_SMALL_KNOCK = 0.03
 
 _MOST_LOOKS = 4
 _MOST_PROOFS = 5
 _INTACT = 0.7
 _FRAMES_BETWEEN_LOOKS = 20
-_FIRST_LOADS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Sighting:
             return False
         size = Frame(self.relief).size
         shifts = transform(self.match.pose, outline(size)) - outline(size)
-        return bool(np.linalg.norm(shifts, axis=1).max() > SMALL_KNOCK * np.hypot(*size))
+        return bool(np.linalg.norm(shifts, axis=1).max() > _SMALL_KNOCK * np.hypot(*size))
 
 
 class Reference:
@@ -66,12 +66,7 @@ class Reference:
         self.settled = False
         # Whether what was taken for surroundings has been seen to move on.
         self.flows = False
-        # The colour of a plain belt, as it showed between the pieces.
-        self.ground: list[float] | None = None
-        self.has_seen_detail = False
-        # Of the region's first loads: all there is to go by with no model and nothing fixed.
-        self.usual: Norm | None = None
-        self._loads: list[Vitals] = []
+        self.belt = KnownBelt()
         self.pose: Pixels = np.eye(3)
         self._region = region
         self._fixed = fixed
@@ -109,15 +104,11 @@ class Reference:
         ]
         return faults[self._latest] if faults and all(faults) else None
 
-    def cover_fault(self, vitals: Vitals) -> str | None:
-        """Behind a cover a camera turns up its gain, and its noise would pass for a bare belt."""
-        return "blocked" if self.has_seen_detail and vitals.is_noise else None
-
     def is_bare(self, vitals: Vitals, fault: str | None) -> bool:
         """Whether a frame that seems `blocked` or `blurred` may be a belt with nothing on it."""
-        if not (self.looks or self.has_seen_detail):
+        if not (self.looks or self.belt.has_seen_detail):
             return fault == "blocked"
-        return fault in ("blurred", "blocked") and Norm(backdrop=self.ground).is_bare(vitals)
+        return fault in ("blurred", "blocked") and Norm(backdrop=self.belt.ground).is_bare(vitals)
 
     def follow(self, sighting: Sighting, region: Vitals) -> bool:
         """Learn from a frame that has no other fault. False if the camera has moved."""
@@ -134,29 +125,14 @@ class Reference:
             self.flows = True
         elif self.looks and not (self._fixed and self._region is not None):
             self._forget()
-        self._note_belt(sighting.vitals)
-        self._note_load(region)
+        self.belt.note_frame(sighting.vitals)
+        self.belt.note_load(region)
         self._frames_to_wait -= 1
         if sighting.intact:
             self._candidate = None
         elif self._frames_to_wait <= 0:
             self._try_candidate(sighting, contents)
         return True
-
-    def _note_belt(self, vitals: Vitals) -> None:
-        self.has_seen_detail |= vitals.has_detail and not vitals.is_noise
-        ground, known = ground_of(vitals), self.ground
-        # Each change is written to disk.
-        if ground and not (known and np.allclose(ground, known, rtol=0.1, atol=2)):
-            self.ground = ground
-
-    def _note_load(self, region: Vitals) -> None:
-        if self.usual is None and region.has_detail:
-            self._loads.append(region)
-            if len(self._loads) == _FIRST_LOADS:
-                norm = Norm.of(self._loads)
-                # A thinner load is no cover, and a black belt is not dark.
-                self.usual = Norm(most_clipped=norm.most_clipped, most_blur=norm.most_blur)
 
     def _has_lost_the_view(self, sighting: Sighting) -> bool:
         """Without a region, a swapped bin may fill the frame. A new light can change it all."""

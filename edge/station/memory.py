@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from edge.files import write_atomically
+from edge.optics.belt import KnownBelt
 from edge.optics.landmarks import Landmarks
 from edge.optics.norm import Norm
 from edge.optics.reference import Look, Reference
@@ -62,7 +63,9 @@ class KeptReference(_Kept):
         return cls(looks=looks, **findings_of(reference))
 
     def put_into(self, reference: Reference) -> None:
-        vars(reference).update(dict(self), looks=self.restore())
+        reference.looks = self.restore()
+        reference.settled, reference.flows = self.settled, self.flows
+        reference.belt = KnownBelt(self.ground, self.has_seen_detail, self.usual)
 
     def restore(self) -> tuple[Look, ...]:
         looks = []
@@ -76,7 +79,13 @@ class KeptReference(_Kept):
 
 def findings_of(reference: Reference) -> dict[str, Any]:
     """All that is kept of it, beside its looks."""
-    return {key: getattr(reference, key) for key in KeptReference.model_fields if key != "looks"}
+    return {
+        "settled": reference.settled,
+        "flows": reference.flows,
+        "ground": reference.belt.ground,
+        "has_seen_detail": reference.belt.has_seen_detail,
+        "usual": reference.belt.usual,
+    }
 
 
 class Memory(_Kept):

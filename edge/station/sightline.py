@@ -42,7 +42,7 @@ class Sightline:
         vitals = take_vitals(thumbnail(region)) if self._has_region else sighting.vitals
         fault = self.reference.fault(sighting, vitals) or self._fault(sighting, vitals, taught)
         if may_be_bare and not fault:
-            fault = self.reference.cover_fault(sighting.vitals)
+            fault = self.reference.belt.cover_fault(sighting.vitals)
         if may_be_bare and self.reference.is_bare(sighting.vitals, fault):
             fault = None
         elif not (fault or self.reference.follow(sighting, vitals)):
@@ -66,7 +66,7 @@ class Sightline:
     def _untaught_fault(self, sighting: Sighting, region: Vitals) -> str | None:
         # Nothing says that the region is not plain by nature, as a bare belt is.
         whole = None if self.reference.looks else Norm().sight_fault(sighting.vitals)
-        usual = self.reference.usual if region.has_detail else None
+        usual = self.reference.belt.usual if region.has_detail else None
         return Norm().light_fault(region) or whole or (usual.fault(region) if usual else None)
 
     def _fault(self, sighting: Sighting, region: Vitals, taught: Norm | None) -> str | None:
