@@ -102,10 +102,8 @@ def kill_at_random(trial: Trial, victims: list[str], chance: random.Random) -> O
     trial.log.append((trial.unit / "daemon.log").read_text())
     count = trial.count(600)
     trial.stop()
-    photos = {trial.data / str(r["photo"]) for r in trial.stored() if r["kind"] == "reading"}
-    files = {*trial.data.glob("photos/*/*"), *trial.data.glob("drafts/*")}
     vanished = seen.difference(read_records(trial.data))
-    return Outcome(count, moments, len(vanished), len(photos - files), len(files - photos))
+    return Outcome(count, moments, len(vanished), *trial.unmatched_photos())
 
 
 def main() -> None:

@@ -15,17 +15,14 @@ from edge.arm.simulated import SimulatedArm
 from edge.demo.cell import arm_section, fit_parts, fit_trays
 from edge.inference.model_file import write_model
 from edge.simulation.parts import Cell
+from tests.rigs.broker import wait_until
 from tests.rigs.device import running_daemon, stored
 
 PATIENCE_S = 90
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
-    return result
+    return wait_until(condition, PATIENCE_S)
 
 
 class Cable:

@@ -31,6 +31,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Broker:
     """Use it in a `with`. It keeps nothing over a restart, as Mosquitto does by default.
 
@@ -100,8 +105,7 @@ class Broker:
 
     def _listens(self):
         assert self._process.poll() is None, self.log()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.open_port)) == 0
+        return is_listening(self.open_port)
 
 
 class Subscriber:

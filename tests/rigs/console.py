@@ -1,6 +1,5 @@
 """A device with a console, and a client that is logged in to it."""
 
-import socket
 from contextlib import contextmanager
 from html.parser import HTMLParser
 
@@ -8,7 +7,7 @@ import httpx
 
 from edge.appliance import start_appliance
 from edge.provision.console import ConsoleFiles
-from tests.rigs.broker import free_port, wait_until
+from tests.rigs.broker import free_port, is_listening, wait_until
 
 PASSWORD = "a long enough password"
 FOLDER_CAMERA = "cameras:\n  hall: {driver: folder, path: data/frames, loop: true}\n"
@@ -29,11 +28,7 @@ def write_device(folder, sections="", host="127.0.0.1"):
 
 
 def wait_for_console(port):
-    def listens():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    wait_until(listens, 120)
+    wait_until(lambda: is_listening(port), 120)
 
 
 @contextmanager

@@ -1,10 +1,6 @@
 """The fleet service, in this process or as the real command, and messages to feed it."""
 
 import json
-import os
-import socket
-import subprocess
-from contextlib import contextmanager
 from datetime import datetime, timezone
 
 import orjson
@@ -19,14 +15,7 @@ from edge.fleet.service import ServiceSettings, load_parts, serving, storing_hoo
 from edge.fleet.tables import counters, records
 from edge.mqtt.connection import Message
 from edge.mqtt.settings import MqttSettings
-from tests.conftest import PERCH
-from tests.rigs.broker import free_port, wait_until
-
-TOKEN = "a-token-for-the-tests"
-
-
-def sqlite_url(folder):
-    return f"sqlite:///{folder / 'fleet.db'}"
+from tests.rigs.fleet_command import TOKEN, fleet_process, sqlite_url  # noqa: F401
 
 
 def opened_fleet(db, broker=None, home=None):
@@ -39,29 +28,6 @@ def running_fleet(db, broker=None, *, home=None, protocol="5", replay_rate=1000,
     """Use it in a `with`. The whole service in this process; it gives the Fleet and its URL."""
     mqtt = MqttSettings(url=broker.url, max_rate=0, protocol=protocol) if broker else home.mqtt
     return serving(ServiceSettings(mqtt, db, Address("127.0.0.1", 0), replay_rate, home, **more))
-
-
-@contextmanager
-def fleet_process(folder, *flags):
-    """`perch fleet serve`, once it listens. The process has `url`, and TOKEN opens its API."""
-    port, log = free_port(), folder / "fleet.log"
-    command = [PERCH, "fleet", "serve", "--listen", f"127.0.0.1:{port}", *map(str, flags)]
-    with log.open("a") as file:
-        environment = {**os.environ, "PERCH_FLEET_TOKEN": TOKEN}
-        process = subprocess.Popen(command, stderr=file, cwd=folder, env=environment)
-
-    def listens():
-        assert process.poll() is None, log.read_text()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    try:
-        wait_until(listens, 90)
-        process.url = f"http://127.0.0.1:{port}"
-        yield process
-    finally:
-        process.kill()
-        process.wait()
 
 
 def iso(unix_s):

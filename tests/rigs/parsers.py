@@ -35,12 +35,7 @@ from edge.training.dataset import read_dataset
 from tests.rigs import fleet as fleet_rig
 from tests.rigs.device import pebbles, save_photos
 from tests.rigs.model_parsers import MODEL_PARSERS
-from tests.rigs.mutations import (
-    saved,
-    spoilt_bytes,
-    spoilt_json,
-    spoilt_values,
-)
+from tests.rigs.mutations import saved, spoilt_bytes, spoilt_json, spoilt_values
 from tests.rigs.samples import BATCH, DEVICE, FLEET, LENS, SCALE, TABLES
 
 

@@ -1,7 +1,6 @@
 """A fleet with its keys, its service, and real daemons that each have the fill station `bin`."""
 
 import shutil
-import time
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -25,7 +24,7 @@ DEADLINE_S = 180
 
 def wait_calmly(condition, timeout_s=DEADLINE_S):
     """For a condition that costs a query: asked ten times a second."""
-    return wait_until(lambda: condition() or time.sleep(0.1), timeout_s)
+    return wait_until(condition, timeout_s, every_s=0.1)
 
 
 def standing(fleet, number):

@@ -25,7 +25,7 @@ def open_noting_the_version(path, version):
 
 
 def preload():
-    for name in ("cli.commands.run", "appliance", "supervision", "cameras.folder", "tasks.fill"):
+    for name in ("cli.commands.run", "appliance", "process", "cameras.folder", "tasks.fill"):
         import_module(f"edge.{name}")
     for name in ("edge.uplink", "edge.updates"):
         for module in pkgutil.iter_modules(import_module(name).__path__):

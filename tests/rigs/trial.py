@@ -4,6 +4,7 @@ import json
 import sqlite3
 import subprocess
 import threading
+import time
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from typing import NamedTuple
@@ -17,10 +18,12 @@ from edge.store.reader import read_records
 from tests.conftest import PERCH
 from tests.rigs.broker import Broker, wait_until
 from tests.rigs.device import pebbles, save_photos, write_config
-from tests.rigs.fleet import TOKEN, fleet_process, sqlite_url
+from tests.rigs.fleet_command import TOKEN, fleet_process, sqlite_url
 
 PATIENCE_S = 120
 BIN = {"bin": "task: fill, every: 100ms"}
+# A reading that no store took has no number, and only the log tells of it.
+FAILURES = ("could not be stored", "Traceback")
 HEADING = "| Trial | Made | Stored | Received | Reported lost |\n|---|---|---|---|---|"
 
 
@@ -85,14 +88,17 @@ class Trial(ExitStack):
     def kill_fleet(self):
         self._fleet.close()
 
-    def start(self, environment=None):
+    def start(self, environment=None, program=(PERCH,)):
         """Returns once the stations run."""
-        command = [PERCH, "run", "--config", self.config]
+        self.launch(environment, program)
+        self.wait_for(lambda status: status["stations"])
+
+    def launch(self, environment=None, program=(PERCH,)):
+        command = [*program, "run", "--config", self.config]
         # A pipe, so that the log does not depend on any disk.
         self.daemon = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment)
         self._logging = threading.Thread(target=self.log.extend, args=(self.daemon.stderr,))
         self._logging.start()
-        self.wait_for(lambda status: status["stations"])
 
     def stop(self):
         self.status()
@@ -135,8 +141,20 @@ class Trial(ExitStack):
         goal = {name: stations[name]["readings"] + count for name in only or stations}
         return self.wait_for(lambda s: all(s["stations"][n]["readings"] >= goal[n] for n in goal))
 
+    def wait_until_sent(self, timeout_s=PATIENCE_S):
+        """Until the broker has acknowledged each record so far. Gives how long that took."""
+        began, last_seq = time.monotonic(), self.status()["last_seq"]
+        self.wait_for(lambda status: status["sent_seq"] >= last_seq, timeout_s)
+        return time.monotonic() - began
+
     def stored(self):
         return [json.loads(text) for text in read_records(self.data)]
+
+    def unmatched_photos(self):
+        """With no daemon running: the readings without a photo, and the files without a reading."""
+        named = {self.data / str(r["photo"]) for r in self.stored() if r["kind"] == "reading"}
+        files = {*self.data.glob("photos/*/*"), *self.data.glob("drafts/*")}
+        return len(named - {file for file in files if file.stat().st_size}), len(files - named)
 
     def at_fleet(self, query):
         with closing(sqlite3.connect(self.folder / "fleet.db", PATIENCE_S)) as database:
@@ -183,6 +201,5 @@ class Trial(ExitStack):
         by_name = {name_of(record): record for record in received}
         assert len(by_name) == len(received), "a seq was used twice"
         assert all(by_name.get(name_of(r), r) == r for r in stored), "a record has changed"
-        # A reading that no store took has no number, and only the log tells of it.
         log = "".join(self.log)
-        assert not any(sign in log for sign in ("could not be stored", "Traceback")), log
+        assert not any(sign in log for sign in FAILURES), log

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import edge.appliance
 import edge.cli.commands.run
-import edge.supervision  # noqa: F401
+import edge.process  # noqa: F401
 from edge.optics.photos import read_photo
 from edge.settings import read_settings
 from tests.rigs.device import pebbles, save_photos, write_config
