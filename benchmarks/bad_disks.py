@@ -1,11 +1,5 @@
-"""The whole daemon on a disk that fails. Name trials to run only those; `ext4` needs root.
+"""The whole daemon on a disk that fails. Name trials to run only those; `ext4` needs root."""
 
-Each runs in a process with mounts of its own. The quick form has no size station to compile, and
-runs none of the commands.
-"""
-
-import json
-import os
 import sqlite3
 import subprocess
 import sys
@@ -13,79 +7,23 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-import edge
-from edge.provision.console import ConsoleFiles
 from edge.store.settings import StorageSettings
 from edge.store.store import Store
-from tests.conftest import PERCH
-from tests.rigs.broker import free_port, wait_until
-from tests.rigs.console import PASSWORD, logged_in
-from tests.rigs.device import pebbles, save_photos
-from tests.rigs.disk import OWN_MOUNTS, Disk, Ext4, mount
-from tests.rigs.plant import read_floats
+from tests.rigs.broker import wait_until
+from tests.rigs.disk import Disk, Ext4
+from tests.rigs.mounts import with_own_mounts
 from tests.rigs.records import reading
-from tests.rigs.trial import BIN, HEADING, PATIENCE_S, Count, Trial
-from tests.rigs.updates import Publisher
+from tests.rigs.trial import HEADING, PATIENCE_S, Trial
+from tests.rigs.whole_unit import WholeUnit
 
 _BACKLOG = 3000
-
-
-class Unit:
-    """A daemon with all its parts. Its program is on a read-only disk."""
-
-    def __init__(self, trial: Trial, is_quick: bool) -> None:
-        self.trial, self._is_quick = trial, is_quick
-        self.readings = 3 if is_quick else 10
-        self._modbus, self._console = free_port(), free_port()
-        save_photos(trial.unit / "frames", [pebbles()])
-        ConsoleFiles(trial.data).set_password(PASSWORD)
-        belt = {} if is_quick else {"belt": "task: size, mm_per_px: 1, every: 300ms"}
-        more = f"modbus: {{listen: {self._modbus}}}\nconsole: {{listen: {self._console}}}\n"
-        more += f"storage: {{keep_free: 24MB}}\n{Publisher(trial.folder).section}"
-        trial.configure(BIN | belt, more=more)
-        package = Path(edge.__file__).parent
-        mount("-o", "bind,ro", package, package)
-        trial.start_fleet()
-
-    def start(self, *, compiling: bool = False) -> None:
-        """Compiling, it has an empty cache on the failing disk. Otherwise all trials share one."""
-        cache = (self.trial.unit if compiling else self.trial.folder.parent) / "cache"
-        self.trial.start(os.environ | dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"), cache))
-        self.trial.wait_for(lambda status: status["console"])
-
-    def goes_on(self, *, ailing: bool) -> None:
-        trial = self.trial
-        status = trial.measure(self.readings)
-        assert {one["reason"] for one in status["stations"].values()} <= {None, "no_model"}, status
-        assert status["settings_problem"] is None
-        assert "updates" in trial.tell("progress")
-        registers = read_floats(self._modbus, 0, 10)
-        trial.measure(1)
-        assert read_floats(self._modbus, 0, 10) != registers
-        with logged_in(f"http://127.0.0.1:{self._console}") as console:
-            for page in ("/", "/health", "/stations/bin", "/records.csv"):
-                console.get(page).raise_for_status()
-        wait_until(lambda: ("disk" in trial.concerns()) == ailing, PATIENCE_S, every_s=0.3)
-        if not self._is_quick:
-            assert self._perch("status", "--json")[0]["device"] == "press-3"
-            assert self._perch("records", "--json")
-            findings = trial.tell("diagnose")["findings"]
-            [disk] = (finding for finding in findings if finding["check"] == "disk")
-            assert (disk["state"] != "ok") == ailing, disk
-            assert self._perch("doctor", "--json")
-
-    def _perch(self, *words: str) -> list[dict]:
-        command = [PERCH, *words, "--config", self.trial.config]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert "Traceback" not in result.stderr, result.stderr
-        return [json.loads(line) for line in result.stdout.splitlines()]
 
 
 def full(trial: Trial, is_quick: bool) -> None:
     """It fills while records wait, is full at the next start, and at last takes the reserve too."""
     disk = Disk(trial.unit)
     trial.broker.kill()
-    (unit := Unit(trial, is_quick)).start()
+    (unit := WholeUnit(trial, is_quick)).start()
     trial.measure(unit.readings)
     disk.fill()
     before = trial.measure(unit.readings)
@@ -109,17 +47,20 @@ def full(trial: Trial, is_quick: bool) -> None:
 
 
 def starts_read_only(trial: Trial, is_quick: bool) -> None:
-    """After a kill, with records that have not been sent."""
+    """After a kill, with records that have not been sent, and a station that is new to Modbus."""
     disk = Disk(trial.unit)
     trial.broker.freeze()
-    (unit := Unit(trial, is_quick)).start()
+    (unit := WholeUnit(trial, is_quick)).start()
     unsent = trial.measure(unit.readings)["last_seq"]
     trial.kill()
+    trial.change({("stations", "new"): {"task": "fill", "camera": "hall", "every": "300ms"}})
     disk.remount("ro")
     trial.broker.thaw()
     unit.start(compiling=True)
     unit.goes_on(ailing=True)
+    assert not trial.status()["durable"]
     assert trial.count().received > unsent
+    assert trial.at_fleet("SELECT 1 FROM records WHERE json_extract(body, '$.durable') = false")
     disk.remount("rw")
     trial.wait_for(lambda status: status["durable"])
     unit.goes_on(ailing=False)
@@ -128,7 +69,7 @@ def starts_read_only(trial: Trial, is_quick: bool) -> None:
 def turns_read_only(trial: Trial, is_quick: bool) -> None:
     """Twice. The fleet misses all of the second time, so only a later status can tell of it."""
     disk = Disk(trial.unit)
-    (unit := Unit(trial, is_quick)).start()
+    (unit := WholeUnit(trial, is_quick)).start()
     trial.measure(unit.readings)
     if not is_quick:
         disk.fail_under(trial.daemon)
@@ -149,25 +90,25 @@ def turns_read_only(trial: Trial, is_quick: bool) -> None:
 
 
 def ext4(trial: Trial, is_quick: bool) -> None:
-    """It gives up while the daemon runs. The records in memory are sent, and never stored."""
+    """It aborts under the daemon, which is then restarted. Records in memory are only sent."""
     disk = Ext4(trial.unit)
-    (unit := Unit(trial, is_quick)).start()
+    (unit := WholeUnit(trial, is_quick)).start()
     trial.measure(unit.readings)
     disk.abort()
-    for _ in range(2):
+    for is_restart in (False, True):
+        if is_restart:
+            unit.start()
         unit.goes_on(ailing=True)
+        assert not trial.status()["durable"]
         trial.count()
         trial.stop()
-        unit.start()
-    trial.count()
-    trial.stop()
     disk.mount_again()
     unit.start()
     unit.goes_on(ailing=False)
 
 
-def _with_backlog(trial: Trial, is_quick: bool) -> Unit:
-    unit = Unit(trial, is_quick)
+def _with_backlog(trial: Trial, is_quick: bool) -> WholeUnit:
+    unit = WholeUnit(trial, is_quick)
     with closing(Store(trial.data, "press-3", "plant-a", StorageSettings())) as store:
         store.commit([reading()] * _BACKLOG)
         trial.note(store.origin.store, _BACKLOG)
@@ -213,27 +154,15 @@ def turns_damaged(trial: Trial, is_quick: bool) -> None:
 
 TRIALS = {
     trial.__name__: trial
-    for trial in (full, starts_read_only, turns_read_only, starts_damaged, turns_damaged, ext4)
+    for trial in (ext4, full, starts_read_only, turns_read_only, starts_damaged, turns_damaged)
 }
 
 
-def run(name: str, folder: Path, form: str = "whole") -> Count:
-    mounts = ("unshare", "--mount") if name == "ext4" else OWN_MOUNTS
-    command = [*mounts, sys.executable, "-m", __spec__.name, "--inside", name, folder, form]
-    return Count(*json.loads(subprocess.check_output(command)))
-
-
 def main() -> None:
-    if sys.argv[1:2] == ["--inside"]:
-        name, folder, form = sys.argv[2:]
-        with Trial(Path(folder)) as trial:
-            TRIALS[name](trial, form == "quick")
-            print(json.dumps(trial.count()))
-        return
     print(HEADING)
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or TRIALS:
-            count = run(name, Path(folder) / name)
+            count = with_own_mounts(TRIALS[name], Path(folder) / name, is_quick=False)
             print(count.row(name), flush=True)
             assert count.received + count.reported_lost == count.made
 

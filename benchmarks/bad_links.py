@@ -9,49 +9,47 @@ from pathlib import Path
 from tests.rigs.broker import Broker, wait_until
 from tests.rigs.clock import Clock
 from tests.rigs.enrolled import EnrolledFleet
-from tests.rigs.heap import CYCLE_S
+from tests.rigs.heap import CYCLES_A_DAY
 from tests.rigs.trial import HEADING, PATIENCE_S, Count, Trial
 from tests.rigs.wire import Wire
 
+_OFFLINE_DAYS = 30
 _ALLOW_ALL = "topic readwrite perch/#\n"
 _NO_RECORDS = f"{_ALLOW_ALL}topic deny perch/+/+/records/#\n"
 
 
-def _has_sent(trial: Trial, timeout_s: float = PATIENCE_S) -> float:
-    """Wait until the broker has acknowledged all so far. Gives how long that took."""
-    began, last_seq = time.monotonic(), trial.status()["last_seq"]
-    trial.wait_for(lambda status: status["sent_seq"] >= last_seq, timeout_s)
-    return time.monotonic() - began
-
-
-def offline(folder: Path, days: float = 30) -> Count:
-    """At the default rate, with a restart halfway."""
+def offline(folder: Path, cycles: int = CYCLES_A_DAY) -> Count:
+    """For 30 days of so many cycles, with a kill halfway. It drains at the default rate."""
     with Trial(folder) as trial, Wire(trial.broker.port) as wire:
         clock = Clock(folder)
-        clock.set(clock.now() - days * 86400)
+        clock.set(clock.now() - _OFFLINE_DAYS * 86400)
         trial.configure({"bin": "task: fill, trigger: command"}, url=wire.url, mqtt="")
         trial.start_fleet()
         wire.is_up = False
         for _ in range(2):
             trial.kill()
             trial.start(clock.environment)
-            for _ in range(round(days * 86400 / CYCLE_S / 2)):
-                clock.let_pass(CYCLE_S)
+            for _ in range(_OFFLINE_DAYS // 2 * cycles):
+                clock.let_pass(86400 // cycles)
                 trial.tell("trigger", station="bin")
         assert trial.status()["sent_seq"] == 0
         wire.is_up = True
         trial.wait_for(lambda status: status["link"]["connected"])
-        print(f"The drain took {_has_sent(trial, 600):.0f} s", file=sys.stderr)
-        return trial.count()
+        print(f"The drain took {trial.wait_until_sent(600):.0f} s", file=sys.stderr)
+        count = trial.count()
+        readings = trial.at_fleet("SELECT seq FROM records WHERE event IS NULL ORDER BY id")
+        assert len(readings) == _OFFLINE_DAYS * cycles
+        assert readings == sorted(readings)
+        return count
 
 
-def flaky(folder: Path, drops: int = 50, lossy_readings: int = 300, stalls: int = 2) -> Count:
+def flaky(folder: Path, drops: int = 50, lossy_readings: int = 300) -> Count:
     with Trial(folder) as trial, Wire(trial.broker.port) as wire:
         trial.configure(url=wire.url)
         trial.start_fleet()
         trial.start()
         for number in range(drops):
-            trial.wait_for(lambda status: status["link"]["connected"])
+            trial.wait_until_sent()
             trial.measure(2)
             wire.drop()
             # The wait between two tries would grow to half a minute.
@@ -59,15 +57,35 @@ def flaky(folder: Path, drops: int = 50, lossy_readings: int = 300, stalls: int 
                 trial.tell("diagnose")
         wire.loss = 0.1
         trial.measure(lossy_readings)
+        wait_until(lambda: wire.lost_packets and wire.connections > drops, PATIENCE_S)
         wire.loss = 0
-        for number in range(stalls):
-            _has_sent(trial)
-            before = wire.connections
-            wire.stall(only_answers=number % 2 == 1)
-            trial.measure(2)
-            print(f"A stall was given up after {_has_sent(trial):.0f} s", file=sys.stderr)
-            assert wire.connections > before
         return trial.count()
+
+
+def _with_a_stall(folder: Path, *, only_answers: bool) -> Count:
+    with Trial(folder) as trial, Wire(trial.broker.port) as wire:
+        trial.configure({"bin": "task: fill, every: 500ms"}, url=wire.url)
+        trial.start_fleet()
+        trial.start()
+        trial.measure(2)
+        trial.wait_until_sent()
+        wire.stall(only_answers=only_answers)
+        trial.measure(2)
+        print(f"The stall was given up after {trial.wait_until_sent():.0f} s", file=sys.stderr)
+        assert wire.connections == 2
+        # MQTT's keep-alive would notice too, but only after a minute.
+        assert "stopped acknowledging" in "".join(trial.log)
+        return trial.count()
+
+
+def stalled(folder: Path) -> Count:
+    """The connection stays open, and carries nothing in either direction."""
+    return _with_a_stall(folder, only_answers=False)
+
+
+def unanswered(folder: Path) -> Count:
+    """Records arrive, but their acknowledgements do not, so the fleet gets them twice."""
+    return _with_a_stall(folder, only_answers=True)
 
 
 def _with_records_denied(folder: Path, protocol: str, readings: int) -> Count:
@@ -76,7 +94,7 @@ def _with_records_denied(folder: Path, protocol: str, readings: int) -> Count:
         trial.start_fleet()
         trial.start()
         trial.measure(2)
-        _has_sent(trial)
+        trial.wait_until_sent()
         trial.broker.set_acl(_NO_RECORDS)
         status = trial.measure(readings)
         wait_until(lambda: "backlog" in trial.concerns(), PATIENCE_S, every_s=0.3)
@@ -111,12 +129,13 @@ def expired(folder: Path, readings: int = 300) -> Count:
         assert status["sent_seq"] == 0
         assert "certificate verify failed" in trial.broker.log()
         trial.start_fleet()
-        print(f"It was sending after {_has_sent(trial, 900):.0f} s", file=sys.stderr)
+        print(f"It was sending after {trial.wait_until_sent(900):.0f} s", file=sys.stderr)
         return trial.count()
 
 
 TRIALS: dict[str, Callable[[Path], Count]] = {
-    trial.__name__: trial for trial in (offline, flaky, refusing, discarding, expired)
+    trial.__name__: trial
+    for trial in (offline, flaky, stalled, unanswered, refusing, discarding, expired)
 }
 
 

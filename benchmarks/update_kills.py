@@ -10,7 +10,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,10 +29,14 @@ from tests.rigs.updates import (
 )
 
 STEPS = ("receiving", "checking", "trial", "switching", "probation", "installed")
+LEDGER = "data/updates/ledger.json"
+
+# Given device.yaml, runs the daemon for a block and then ends it without warning.
+Running = Callable[[Path], AbstractContextManager[object]]
 
 
 @contextmanager
-def killed_after(config: Path) -> Iterator[Callable[[], str]]:
+def killed_after(config: Path, running: Running = running_daemon) -> Iterator[Callable[[], str]]:
     """Runs the daemon for the block. Gives a function that waits for its first reading's model."""
     folder = config.parent
     last_seq = stored(folder)[-1]["seq"] if (folder / "data").exists() else 0
@@ -44,36 +48,35 @@ def killed_after(config: Path) -> Iterator[Callable[[], str]]:
         assert readings[0]["status"] == "ok", readings[0]
         return str(readings[0]["model"]).split("@")[0]
 
-    with running_daemon(config):
+    with running(config):
         yield first_model
 
 
-def has_reached(step: str, folder: Path) -> bool:
-    """By the ledger on disk, which shows a step sooner than a reply could."""
-    update = json.loads((folder / "data/updates/ledger.json").read_bytes())["updates"]["bin"]
-    now = "switching" if update["switch"] and update["state"] == "trial" else update["state"]
-    return STEPS.index(now) >= STEPS.index(step)
+def step_in(ledger: str) -> str:
+    """The ledger on disk shows a step sooner than a reply could."""
+    update = json.loads(ledger)["updates"]["bin"]
+    assert update["state"] in STEPS, f"the update was {update['state']}: {update['error']}"
+    return "switching" if update["switch"] and update["state"] == "trial" else update["state"]
 
 
-def await_step(step: str, folder: Path) -> None:
-    deadline = time.monotonic() + 60
-    while not has_reached(step, folder):
-        assert time.monotonic() < deadline, f"the update did not reach {step}"
-        time.sleep(0.002)
+def await_step(step: str, read_ledger: Callable[[], str], timeout_s: float = 60) -> None:
+    wait_until(lambda: step_in(read_ledger()) in STEPS[STEPS.index(step) :], timeout_s, 0.002)
 
 
-def kill_at_each_step(config: Path, bundle: Bundle) -> dict[str, str]:
+def kill_at_each_step(
+    config: Path, bundle: Bundle, running: Running = running_daemon
+) -> dict[str, str]:
     """By step, the model that measured first after the kill."""
     ask, models = over_socket(config.parent / "data"), []
     for step in (*STEPS, None):
-        with killed_after(config) as first_model:
+        with killed_after(config, running) as first_model:
             if step in STEPS[:2]:
                 wait_until(lambda: is_up(ask))
                 first_model()
                 list(itertools.islice(deliver(bundle, ask), 3 if step == "receiving" else None))
             models.append(first_model())
             if step:
-                await_step(step, config.parent)
+                await_step(step, (config.parent / LEDGER).read_text)
     return dict(zip(STEPS, models[1:], strict=True))
 
 
@@ -93,9 +96,9 @@ def kill_at_random(folder: Path, kills: int) -> Counter[str]:
                 assert reaches(ask, "bin")["state"] == "installed"
             if number < kills:
                 send(publisher.model(folder / f"{('better', 'old')[number % 2]}.perch"), ask)
-                await_step(STEPS[1 + number % (len(STEPS) - 1)], folder)
+                await_step(STEPS[1 + number % (len(STEPS) - 1)], (folder / LEDGER).read_text)
                 time.sleep(chance.uniform(0, 0.02))
-        met[next(s for s in reversed(STEPS) if has_reached(s, folder))] += number < kills
+        met[step_in((folder / LEDGER).read_text())] += number < kills
     assert {reading["status"] for reading in stored(folder, kind="reading")} == {"ok"}
     return met
 

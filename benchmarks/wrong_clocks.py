@@ -56,8 +56,7 @@ def _jump(trial: Trial, clock: Clock, unix_s: float) -> None:
 
     began, before = time.monotonic(), ticks()
     clock.set(unix_s)
-    skipped = trial.measure(3, "timer")["stations"]["timer"]["skipped"]
-    assert skipped >= 0
+    trial.measure(3, "timer")
     assert ticks() - before <= (time.monotonic() - began) / _TIMER_S + 3
 
 

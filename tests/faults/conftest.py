@@ -12,8 +12,9 @@ def trial(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def counts(request, tmp_path_factory):
-    """The module's TRIALS, side by side because they mostly wait. Gives each one's future."""
-    with ThreadPoolExecutor(3) as pool:
-        trials = request.module.TRIALS.items()
-        yield {name: pool.submit(run, tmp_path_factory.mktemp(name)) for name, run in trials}
+def counts(trials, tmp_path_factory):
+    """Runs the module's `trials` side by side, as they mostly wait. Gives each one's future."""
+    with ThreadPoolExecutor(4) as pool:
+        yield {
+            name: pool.submit(run, tmp_path_factory.mktemp(name)) for name, run in trials.items()
+        }

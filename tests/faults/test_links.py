@@ -4,13 +4,21 @@ import pytest
 
 from benchmarks import bad_links
 
+# The two stalls go first: each waits out the daemon's real 30 s while the others run.
 TRIALS = {
+    "stalled": bad_links.stalled,
+    "unanswered": bad_links.unanswered,
     "expired": partial(bad_links.expired, readings=3),
-    "offline": partial(bad_links.offline, days=0.5),
-    "flaky": partial(bad_links.flaky, drops=3, lossy_readings=10, stalls=0),
+    "offline": partial(bad_links.offline, cycles=4),
+    "flaky": partial(bad_links.flaky, drops=3, lossy_readings=10),
     "refusing": partial(bad_links.refusing, readings=5),
     "discarding": partial(bad_links.discarding, readings=5),
 }
+
+
+@pytest.fixture(scope="module")
+def trials():
+    return TRIALS
 
 
 @pytest.mark.parametrize("name", TRIALS)

@@ -1,11 +1,11 @@
 """A clock of its own for the daemon. The machine's clock is never touched."""
 
 import os
-import subprocess
 import time
-from pathlib import Path
 
 import numpy as np
+
+from tests.rigs.preloading import preloading
 
 _STEPPED_S, _PASSED_S, _IS_SYNCED = range(3)
 
@@ -14,12 +14,10 @@ class Clock:
     """It starts right, and synced. A process gets it by `environment`."""
 
     def __init__(self, folder):
-        library, file = folder / "clock.so", folder / "clock.state"
-        source = Path(__file__).with_suffix(".c")
-        subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, source], check=True)
+        file = folder / "clock.state"
         self._state = np.memmap(file, np.int64, "w+", shape=3)
         self._state[_IS_SYNCED] = True
-        self.environment = os.environ | {"LD_PRELOAD": str(library), "CLOCK_FILE": str(file)}
+        self.environment = os.environ | preloading("clock", folder) | {"CLOCK_FILE": str(file)}
 
     def now(self):
         return time.clock_gettime(time.CLOCK_REALTIME) + int(self._state[:_IS_SYNCED].sum())

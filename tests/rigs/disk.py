@@ -1,10 +1,14 @@
-"""A small disk that can fill up and turn read-only. Only for a process with mounts of its own."""
+"""Disks that fill up, turn read-only or lose power. Only for a process with mounts of its own."""
 
+import fcntl
+import os
 import resource
+import struct
 import subprocess
 from contextlib import suppress
 
-OWN_MOUNTS = ("unshare", "--map-root-user", "--mount")
+# From linux/ext4.h.
+_EXT4_IOC_SHUTDOWN, _EXT4_GOING_FLAGS_NOLOGFLUSH = 0x8004587D, 2
 
 
 def mount(*arguments):
@@ -40,17 +44,26 @@ class Disk:
 
 
 class Ext4:
-    """A real file system on a loop device, which needs root."""
+    """A real file system on a loop device, which needs root. Its image is a sparse file."""
 
     def __init__(self, folder):
         self.folder, self._image = folder, folder.with_suffix(".ext4")
-        subprocess.run(["mkfs.ext4", "-q", self._image, "128M"], check=True, capture_output=True)
+        subprocess.run(["mkfs.ext4", "-q", self._image, "1G"], check=True, capture_output=True)
         mount("-o", "loop", self._image, folder)
+
+    def sync(self):
+        subprocess.run(["sync", "--file-system", self.folder], check=True)
 
     def abort(self):
         """What ext4 does after an error. The trial's own files are saved first."""
-        subprocess.run(["sync", "--file-system", self.folder], check=True)
+        self.sync()
         mount("-o", "remount,abort", self.folder)
+
+    def cut_power(self):
+        """Nothing more reaches the device: neither the page cache, nor the journal."""
+        folder = os.open(self.folder, os.O_DIRECTORY)
+        fcntl.ioctl(folder, _EXT4_IOC_SHUTDOWN, struct.pack("I", _EXT4_GOING_FLAGS_NOLOGFLUSH))
+        os.close(folder)
 
     def mount_again(self):
         subprocess.run(["umount", self.folder], check=True)

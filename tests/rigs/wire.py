@@ -17,7 +17,7 @@ class Wire:
     def __init__(self, port, seed=0):
         self.is_up = True
         self.loss = 0.0
-        self.connections = 0
+        self.connections = self.lost_packets = 0
         self._port = port
         self._chance = random.Random(seed)
         self._open = set()
@@ -73,6 +73,7 @@ class Wire:
             while packet := source.recv(self._chance.randint(500, 1460) if self.loss else 65536):
                 # TCP turns a loss into a wait, and gives up in the end, in mid-message.
                 losses = next(n for n in range(99) if self._chance.random() >= self.loss)
+                self.lost_packets += losses
                 if losses > 2:
                     break
                 time.sleep(_RESEND_S * (2**losses - 1))
