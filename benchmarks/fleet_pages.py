@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
+from threading import Event
 
 import httpx
 import psutil
@@ -19,6 +20,7 @@ from edge.fleet import tables
 from edge.fleet.api.parameters import cursor_at
 from edge.fleet.context import Fleet
 from edge.fleet.database import is_sqlite
+from edge.fleet.peaks import note_peaks
 from tests.rigs.broker import Broker
 from tests.rigs.dashboard import client
 from tests.rigs.fleet import count, fleet_process, iso, opened_fleet, sqlite_url, total
@@ -27,6 +29,7 @@ from tests.rigs.postgres import Postgres
 
 CALLS = 3
 BUSY = "site-0/unit-0/bin"
+EXPORTS = ("/api/records.csv?site=site-7", "/api/records.csv?site=site-8")
 
 
 def paths(devices: int, records: int) -> list[str]:
@@ -104,6 +107,13 @@ def measure(http: httpx.Client, path: str, spent: Callable[[], Counter[int]]) ->
     return f"{statistics.median(times_ms):5.0f} {max(times_ms):5.0f} {cpu_ms:5.0f}"
 
 
+def export(http: httpx.Client, path: str) -> str:
+    start = time.perf_counter()
+    with http.stream("GET", path) as response:
+        rows = sum(piece.count(b"\n") for piece in response.raise_for_status().iter_bytes()) - 1
+    return f"{rows:,} rows in {time.perf_counter() - start:.1f} s  {path}"
+
+
 def last_heard(fleet: Fleet, ago_s: float) -> None:
     then = clock.now().unix_s - ago_s
     with fleet.engine.begin() as connection:
@@ -115,6 +125,7 @@ def run(url: str, devices: int, records: int, folder: Path) -> None:
     with opened_fleet(url) as fleet, Broker(folder / "broker") as broker:
         if not count(fleet, tables.devices):
             fill(fleet, devices, records)
+        note_peaks(fleet.engine, Event())
         held = count(fleet, tables.devices), total(fleet, "records")
         print(f"\n{make_url(url).get_backend_name()}: {held[0]:,} devices, {held[1]:,} records")
         print(f"Of {CALLS} calls, in ms: median, worst, mean CPU. All online | all offline")
@@ -126,8 +137,10 @@ def run(url: str, devices: int, records: int, folder: Path) -> None:
             for ago_s in (0, 86400):
                 last_heard(fleet, ago_s)
                 columns.append([measure(http, path, spent) for path in columns[0]])
+            exports = [export(http, path) for path in EXPORTS]
     for path, online, offline in zip(*columns, strict=True):
-        print(f"{online} |{offline}  {path}", flush=True)
+        print(f"{online} |{offline}  {path}")
+    print(*exports, sep="\n", flush=True)
 
 
 def main() -> None:

@@ -1,9 +1,11 @@
 """Opens the fleet's database, on SQLite or PostgreSQL."""
 
 import secrets
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from sqlalchemy import (
@@ -30,8 +32,8 @@ from edge.errors import InputError, PerchError
 # Each part declares its tables on this. Those that are missing are made when the database opens.
 metadata = MetaData()
 
-# A step for each change to a table that a release has made. A new table needs none.
-MIGRATIONS: list[Callable[[Connection], None]] = []
+# A statement for each change to a table that a release has made. A new table needs none.
+MIGRATIONS = ["CREATE INDEX records_not_ok ON records (id) WHERE status <> 'ok'"]
 
 # Compared byte by byte on both databases, so that both sort alike.
 KEY = Text().with_variant(Text(collation="C"), "postgresql")
@@ -86,8 +88,9 @@ def open_database(url: str) -> Engine:
 @contextmanager
 def writing(engine: Engine) -> Iterator[Connection]:
     """A transaction that runs alone among those of its kind, over all processes. Keep it short."""
-    with engine.begin() as connection:
-        lock = f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+    lock = f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+    turn = _turn_at(engine.url) if is_sqlite(engine) else nullcontext()
+    with turn, engine.begin() as connection:
         connection.exec_driver_sql("BEGIN IMMEDIATE" if is_sqlite(engine) else lock)
         yield connection
 
@@ -110,6 +113,12 @@ def fleet_id(engine: Engine) -> str:
 def cause(error: Exception) -> str:
     """The database's own first line, without the statement and its values."""
     return str(getattr(error, "orig", error)).partition("\n")[0]
+
+
+@cache
+def _turn_at(url: URL) -> Lock:
+    """Threads queue here. SQLite's own lock makes them poll, and sleep in between."""
+    return Lock()
 
 
 def _parse(text: str) -> URL:
@@ -169,7 +178,7 @@ def _migrate(connection: Connection) -> None:
             f"{url}: a newer Perch wrote this database (version {version}, and this one reads "
             f"up to {newest}); upgrade Perch"
         )
-    for step in MIGRATIONS[version - 1 :]:
-        step(connection)
+    for statement in MIGRATIONS[version - 1 :]:
+        connection.exec_driver_sql(statement)
         connection.execute(about.update().values(version=about.c.version + 1))
     metadata.create_all(connection)

@@ -13,11 +13,12 @@ from edge.errors import InputError
 from edge.fleet import tables
 from edge.fleet.api import stations, units
 from edge.fleet.api.descriptions import descriptions, specs_of
-from edge.fleet.api.health import UNSENT, bit_of, named, same_unit, standing
+from edge.fleet.api.health import UNSENT, bit_of, named, standing
 from edge.fleet.api.parameters import OfUnits
-from edge.fleet.collector.newest import HEADLINES
+from edge.fleet.charted import HEADLINES
 from edge.fleet.context import Fleet
 from edge.fleet.loose import as_mapping, as_number
+from edge.fleet.room import room_bytes
 from edge.fleet.webhook.queue import outbox
 
 # Its family's name, its labels as they stand between the braces, and its number.
@@ -27,6 +28,7 @@ _MOST_IN_FULL = 500
 _FAMILIES = {
     "perch_fleet_info": "The service's version.",
     "perch_fleet_broker_connected": "Whether this collector hears the broker.",
+    "perch_fleet_room_bytes": "Room for more records; absent with PostgreSQL.",
     "perch_fleet_records_total": "Records stored.",
     "perch_fleet_duplicates_total": "Records that came again, and were dropped.",
     "perch_fleet_set_aside_total": "Messages that could not be stored.",
@@ -82,6 +84,8 @@ def _exposition(samples: list[Sample]) -> str:
 def _of_fleet(connection: Connection, fleet: Fleet, ranked: list[units.Ranked]) -> Iterator[Sample]:
     yield "perch_fleet_info", f'version="{__version__}"', 1
     yield "perch_fleet_broker_connected", "", int(fleet.problem() is None)
+    if (room := room_bytes(fleet)) is not None:
+        yield "perch_fleet_room_bytes", "", room
     totals = {row[0]: row[1] for row in connection.execute(select(tables.counters))}
     for name in _FAMILIES:
         if name.endswith("_total"):
@@ -115,7 +119,7 @@ def _of_stations(connection: Connection, now: float, wanted: OfUnits) -> Iterato
     if in_full := bool(wanted.site or wanted.device):
         body = select(tables.records.c.body).filter_by(id=_NEWEST.record_id)
         description = select(descriptions.c.described).where(
-            same_unit(descriptions, tables.stations), descriptions.c.station == _NEWEST.station
+            tables.same_station(descriptions, tables.stations)
         )
         query = query.add_columns(body.scalar_subquery(), description.scalar_subquery())
         query = query.limit(_MOST_IN_FULL + 1)

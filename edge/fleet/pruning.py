@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, func, select
 from edge.fleet.api.contexts import spans
 from edge.fleet.api.history import newest_id
 from edge.fleet.database import writing
-from edge.fleet.tables import records, stations
+from edge.fleet.tables import peaks, records, stations
 
 # The collector waits while a batch is deleted.
 _BATCH = 5000
@@ -38,6 +38,8 @@ def prune(engine: Engine, before: float) -> Iterator[int]:
     with writing(engine) as connection:
         is_held = select(records.c.id).filter_by(id=spans.c.last_id).exists()
         connection.execute(spans.delete().where(~is_held))
+        ends_held = select(records.c.id).filter_by(id=peaks.c.last_id).exists()
+        connection.execute(peaks.delete().where(peaks.c.latest < before, ~ends_held))
 
 
 def _conditions(connection: Connection, before: float) -> list[ColumnElement[bool]]:

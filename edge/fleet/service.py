@@ -31,6 +31,7 @@ from edge.web.server import WebServer
 PARTS = (
     "edge.fleet.api",
     "edge.fleet.dashboard",
+    "edge.fleet.peaks",
     "edge.fleet.webhook",
     "edge.fleet.metrics",
     "edge.fleet.orders",

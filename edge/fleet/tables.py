@@ -9,12 +9,16 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Double,
+    FromClause,
     Index,
     Integer,
     LargeBinary,
     Table,
     Text,
+    and_,
+    literal_column,
     text,
 )
 
@@ -116,8 +120,13 @@ records = Table(
     Index("records_in_time", "device", "site", "station", "time"),
     Index("events_in_time", "device", "site", "station", "time", **_only("event IS NOT NULL")),
     Index("events_in_order", "id", **_only("event IS NOT NULL")),
+    Index("records_not_ok", "id", **_only("status <> 'ok'")),
     Index("records_unsynced", "device", "site", "boot", **_only("clock = 'unsynced'")),
 )
+
+# Spelt out, so that both databases see that a partial index fits.
+NOT_OK = records.c.status != literal_column("'ok'")
+UNSYNCED = records.c.clock == literal_column("'unsynced'")
 
 # Which records the fleet holds of each start of a daemon. It decides what is a duplicate.
 runs = Table(
@@ -187,6 +196,21 @@ renamings = Table(
     Column("old_site", KEY, nullable=False),
 )
 
+# A row for each block of a station's records, in the order of their arrival. See `peaks.py`.
+peaks = Table(
+    "peaks",
+    metadata,
+    Column("device", KEY, primary_key=True),
+    Column("site", KEY, primary_key=True),
+    Column("station", KEY, primary_key=True),
+    Column("last_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("first_id", BigInteger, nullable=False),
+    Column("earliest", Double, nullable=False),
+    Column("latest", Double, nullable=False),
+    # JSON: for each context, the lowest and highest point of each charted value.
+    Column("points", Text, nullable=False),
+)
+
 # The newest 1,000 messages that could not be stored.
 set_aside = Table(
     "set_aside",
@@ -201,3 +225,19 @@ set_aside = Table(
 
 # Totals: records, duplicates, set_aside and replays. A row appears with its first count.
 counters = Table("counters", metadata, Column("name", KEY, primary_key=True), _count("total"))
+
+
+def same_unit(one: FromClause, other: FromClause) -> ColumnElement[bool]:
+    return and_(one.c.device == other.c.device, one.c.site == other.c.site)
+
+
+def same_station(one: FromClause, other: FromClause) -> ColumnElement[bool]:
+    return and_(same_unit(one, other), one.c.station == other.c.station)
+
+
+def leading(column: ColumnElement[str], text: str) -> ColumnElement[bool]:
+    """`column = text`, for a query that is ordered by this column and then by `id`.
+
+    With a plain `=`, PostgreSQL would look for a busy device's records among everybody's.
+    """
+    return column.in_([text, text])

@@ -2,6 +2,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from sqlalchemy import inspect
 
 from edge.errors import InputError, PerchError
 from edge.fleet import database, tables
@@ -10,16 +11,22 @@ from tests.rigs.broker import free_port
 from tests.rigs.fleet import collected, feed, opened_fleet, record, rows, sqlite_url
 
 
-def test_an_older_database_is_migrated_and_a_newer_one_refused(db, monkeypatch):
+def test_a_database_of_version_1_is_migrated_and_a_newer_one_refused(db, monkeypatch):
+    def indexes(fleet):
+        return {index["name"] for index in inspect(fleet.engine).get_indexes("records")}
+
     with opened_fleet(db) as fleet:
-        feed(fleet, [record()])
-    with monkeypatch.context() as later:
-        step = "ALTER TABLE records ADD COLUMN extra TEXT"
-        later.setattr(database, "MIGRATIONS", [lambda to: to.exec_driver_sql(step)])
-        for _ in range(2):
-            with opened_fleet(db) as fleet:
-                assert rows(fleet, about)[0].version == 2
-                assert collected(fleet) == [record()]
+        feed(fleet, [record(status="invalid")])
+        fresh = indexes(fleet)
+        with fleet.engine.begin() as connection:
+            connection.exec_driver_sql("DROP INDEX records_not_ok")
+            connection.exec_driver_sql("DROP TABLE peaks")
+            connection.execute(about.update().values(version=1))
+    for _ in range(2):
+        with opened_fleet(db) as fleet:
+            assert (rows(fleet, about)[0].version, indexes(fleet)) == (2, fresh)
+            assert (collected(fleet), rows(fleet, tables.peaks)) == ([record(status="invalid")], [])
+    monkeypatch.setattr(database, "MIGRATIONS", [])
     with pytest.raises(PerchError, match=r"newer Perch .*version 2.*upgrade"):
         open_database(db)
 
@@ -27,11 +34,12 @@ def test_an_older_database_is_migrated_and_a_newer_one_refused(db, monkeypatch):
 def test_a_migration_that_fails_changes_nothing(db, monkeypatch):
     with opened_fleet(db) as fleet:
         feed(fleet, [record()])
-        steps = [tables.records.drop, lambda to: to.exec_driver_sql("NONSENSE")]
+        before = rows(fleet, about)
+        steps = [*database.MIGRATIONS, "DROP TABLE records", "NONSENSE"]
         monkeypatch.setattr(database, "MIGRATIONS", steps)
         with pytest.raises(PerchError, match="cannot be opened"):
             open_database(db)
-        assert (rows(fleet, about)[0].version, collected(fleet)) == (1, [record()])
+        assert (rows(fleet, about), collected(fleet)) == (before, [record()])
 
 
 def test_another_programs_database_is_left_alone(tmp_path):

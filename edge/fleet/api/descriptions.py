@@ -6,8 +6,8 @@ from typing import NamedTuple
 import orjson
 from sqlalchemy import BigInteger, Column, Connection, Table, Text, or_, select
 
+from edge.fleet.charted import HEADLINES
 from edge.fleet.collector.messages import Record
-from edge.fleet.collector.newest import HEADLINES
 from edge.fleet.database import KEY, insert, metadata
 from edge.fleet.loose import as_list, as_mapping, as_text
 from edge.fleet.unit import Unit

@@ -20,11 +20,25 @@ def records_csv(engine: Engine, wanted: OfRecords) -> Iterator[bytes]:
         named = connection.execute(select(*station_notes.c["site", "device", "station", "title"]))
         titles = {(site, device, station): title for site, device, station, title in named}
 
-    def rows() -> Iterator[Values]:
-        for row in history.walk(engine, wanted, last_id):
-            record = orjson.loads(row.body)
-            if row.clock == "corrected":
-                record |= {"time": iso(row.time), "clock": row.clock}
-            yield record_row(record, titles.get((row.site, row.device, row.station)))
+    def first_of_each_shape() -> Iterator[Values]:
+        shapes = set()
+        for *_, body in history.walk(engine, wanted, last_id):
+            record = orjson.loads(body)
+            shape = _shape(record.get("values") or {}), *record.get("context", ())
+            if shape not in shapes:
+                shapes.add(shape)
+                yield record_row(record)
 
-    return csv_pieces(rows)
+    def rows() -> Iterator[Values]:
+        for _, site, device, station, time, clock, body in history.walk(engine, wanted, last_id):
+            record = orjson.loads(body)
+            if clock == "corrected":
+                record |= {"time": iso(time), "clock": clock}
+            yield record_row(record, titles.get((site, device, station)))
+
+    # The first pass only finds the columns.
+    return csv_pieces(iter([first_of_each_shape(), rows()]).__next__)
+
+
+def _shape(values: Values) -> tuple[object, ...]:
+    return tuple([(k, _shape(v)) if type(v) is dict else k for k, v in values.items()])

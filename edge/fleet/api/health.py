@@ -24,7 +24,7 @@ from edge.fleet.api.notes import VALID_FOR_PERIODS, station_notes, unit_notes
 from edge.fleet.backups.succession import is_replaced
 from edge.fleet.database import KEY, metadata
 from edge.fleet.presence import DELIVERY_S, USUAL_PERIOD_S, is_offline
-from edge.fleet.tables import devices, stations
+from edge.fleet.tables import devices, same_station, same_unit, stations
 
 Condition = ColumnElement[bool]
 
@@ -64,16 +64,9 @@ retirements = Table(
 )
 
 
-def same_unit(one: FromClause, other: FromClause) -> Condition:
-    return and_(one.c.device == other.c.device, one.c.site == other.c.site)
-
-
 UNITS = devices.outerjoin(unit_notes, same_unit(unit_notes, devices))
 STATIONS = (
-    stations.outerjoin(
-        station_notes,
-        and_(same_unit(station_notes, stations), station_notes.c.station == stations.c.station),
-    )
+    stations.outerjoin(station_notes, same_station(station_notes, stations))
     .join(devices, same_unit(devices, stations))
     .outerjoin(unit_notes, same_unit(unit_notes, devices))
 )

@@ -1,7 +1,9 @@
-"""Pages through the stored records. A call's work is bounded, whatever its filters."""
+"""Pages through the stored records. A page is empty only if no match is left."""
 
 import time
+from bisect import bisect_right
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -10,15 +12,16 @@ from sqlalchemy import ColumnElement, Connection, Engine, Row, func, select
 from edge.fleet.api.contexts import has_context, spans
 from edge.fleet.api.health import Condition
 from edge.fleet.api.hours import first_id_since
-from edge.fleet.api.parameters import MOST_ITEMS, OfRecords
+from edge.fleet.api.parameters import OfRecords
 from edge.fleet.api.times import iso
 from edge.fleet.backups.succession import lineage
-from edge.fleet.tables import devices, records
+from edge.fleet.tables import NOT_OK, devices, leading, records
 from edge.fleet.unit import Unit
 from edge.formats.records import Values
 
-# So many records are looked through at a time, and for so long, before a page ends short.
-_STRIDE = 5000
+# So many records are looked through at a time. It doubles while none of them matches.
+_STRIDE, _LONGEST_STRIDE = 5000, 160_000
+# After this time, a page that has a match ends short.
 _SEARCH_S = 0.08
 
 _COLUMNS = records.c["id", "site", "device", "station", "time", "clock", "body"]
@@ -38,7 +41,8 @@ class Found(NamedTuple):
 class _Track(NamedTuple):
     """Records that one index holds in the order of their ids, and what else they must meet."""
 
-    keys: dict[str, str]
+    indexed: list[Condition]
+    order: list[ColumnElement[Any]]
     conditions: list[Condition]
 
 
@@ -49,16 +53,19 @@ def find(connection: Connection, wanted: OfRecords, after: int, limit: int) -> F
     tracks, conditions = _tracks(connection, wanted), _conditions(connection, wanted)
     reached, deadline = max(after, first - 1), time.monotonic() + _SEARCH_S
     rows: list[Row[Any]] = []
+    stride = _STRIDE
     while reached < last:
-        horizon = min(_horizon(connection, track, reached, last) for track in tracks)
+        horizon = min(_horizon(connection, track, reached, last, stride) for track in tracks)
         for track in tracks:
             query = _along(track, reached, horizon, _COLUMNS).where(*track.conditions, *conditions)
             rows += connection.execute(query.limit(limit + 1))
-        rows.sort(key=lambda row: row.id)
+        rows.sort(key=itemgetter(0))
         if len(rows) > limit:
             return Found(rows[:limit], rows[limit - 1].id, True)
         reached = horizon
-        if reached < last and time.monotonic() > deadline:
+        if not rows:
+            stride = min(2 * stride, _LONGEST_STRIDE)
+        elif reached < last and time.monotonic() > deadline:
             return Found(rows, reached, True)
     return Found(rows, max(after, newest), False)
 
@@ -68,8 +75,8 @@ def walk(engine: Engine, wanted: OfRecords, last_id: int) -> Iterator[Row[Any]]:
     found = Found([], 0, True)
     while found.more and found.reached < last_id:
         with engine.connect() as connection:
-            found = find(connection, wanted, found.reached, MOST_ITEMS)
-        yield from (row for row in found.rows if row.id <= last_id)
+            found = find(connection, wanted, found.reached, _STRIDE)
+        yield from found.rows[: bisect_right(found.rows, last_id, key=itemgetter(0))]
 
 
 def newest_id(connection: Connection) -> int:
@@ -87,13 +94,26 @@ def _tracks(connection: Connection, wanted: OfRecords) -> list[_Track]:
     station = {"station": wanted.station} if wanted.station else {}
     at_site = [_site == wanted.site] if wanted.site else []
     if not wanted.device:
-        site = {"site": wanted.site} if wanted.site else {}
-        return [_Track(station or site, at_site)]
-    tracks = [_Track({"device": wanted.device, **station}, at_site)]
+        if keys := station or ({"site": wanted.site} if wanted.site else {}):
+            return [_track(keys, at_site)]
+        return [_Track(_rare(wanted)[:1], [records.c.id], [])]
+    tracks = [_track({"device": wanted.device, **station}, at_site)]
     earlier = (unit for unit in _units(connection, wanted) if unit.device != wanted.device)
     return tracks + [
-        _Track({"device": unit.device, **station}, [_site == unit.site]) for unit in earlier
+        _track({"device": unit.device, **station}, [_site == unit.site]) for unit in earlier
     ]
+
+
+def _track(keys: dict[str, str], conditions: list[Condition]) -> _Track:
+    (first, text), *others = ((records.c[name], text) for name, text in keys.items())
+    indexed = [leading(first, text), *(column == text for column, text in others)]
+    return _Track(indexed, [first, records.c.id], conditions)
+
+
+def _rare(wanted: OfRecords) -> list[Condition]:
+    """Conditions that have a partial index."""
+    events = [records.c.event.is_not(None)] if wanted.kind == "event" or wanted.event else []
+    return events + ([NOT_OK] if wanted.status not in (None, "ok") else [])
 
 
 def _units(connection: Connection, wanted: OfRecords) -> set[Unit]:
@@ -104,9 +124,7 @@ def _units(connection: Connection, wanted: OfRecords) -> set[Unit]:
 
 
 def _conditions(connection: Connection, wanted: OfRecords) -> list[Condition]:
-    conditions = has_context(connection, records.c.body, wanted.context, "context")
-    if wanted.kind == "event" or wanted.event:
-        conditions.append(records.c.event.is_not(None))
+    conditions = _rare(wanted) + has_context(connection, records.c.body, wanted.context, "context")
     if wanted.kind == "reading":
         conditions.append(records.c.event.is_(None))
     if wanted.event:
@@ -132,15 +150,11 @@ def _bounds(connection: Connection, wanted: OfRecords, newest: int) -> tuple[int
     return first, last
 
 
-def _horizon(connection: Connection, track: _Track, after: int, last: int) -> int:
-    query = _along(track, after, last, [records.c.id]).offset(_STRIDE).limit(1)
+def _horizon(connection: Connection, track: _Track, after: int, last: int, stride: int) -> int:
+    query = _along(track, after, last, [records.c.id]).offset(stride - 1).limit(1)
     return connection.scalar(query) or last
 
 
 def _along(track: _Track, after: int, last: int, columns: Any) -> Any:
     query = select(*columns).where(records.c.id > after, records.c.id <= last)
-    # With a plain `=`, PostgreSQL would look for a busy device's records among everybody's.
-    leading = [records.c[name] for name in track.keys][:1]
-    query = query.where(*(column.in_([track.keys[column.name]] * 2) for column in leading))
-    others = dict(list(track.keys.items())[1:])
-    return query.filter_by(**others).order_by(*leading, records.c.id)
+    return query.where(*track.indexed).order_by(*track.order)

@@ -72,7 +72,7 @@ def add_records(routes: APIRouter, fleet: Fleet) -> None:
     def list_records(query: Annotated[RecordsQuery, Query()]) -> Json:
         """Records in the order of their arrival.
 
-        A page can be short or empty although more follow: go on until `next` is null. The header
+        A page can be short although more follow: go on until `next` is null. The header
         `Resume-Cursor` is a cursor that gives what arrives from then on.
         """
         with fleet.engine.connect() as connection:

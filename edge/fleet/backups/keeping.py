@@ -44,12 +44,16 @@ class Keeper:
             raise PerchError(f"{unit}: its backup is over the limit of {_MOST_BYTES:,} bytes")
         self._fetch(unit, FILES, backup.files())
         keep_parts(engine, [index])
-        row = {
-            "time": clock.now().unix_s,
-            "stations": len(backup.stations),
-            "has_pictures": not self._lacking(backup.pictures()),
-        }
         with writing(engine) as connection:
+            if self._lacking([*backup.files(), File(sha256=digest, length=len(index))]):
+                raise PerchError(
+                    f"{unit}: a file of its backup was dropped with an old one just now"
+                )
+            row = {
+                "time": clock.now().unix_s,
+                "stations": len(backup.stations),
+                "has_pictures": not self._lacking(backup.pictures()),
+            }
             statement = insert(connection, backups).values(**unit._asdict(), sha256=digest, **row)
             connection.execute(
                 statement.on_conflict_do_update(index_elements=backups.primary_key, set_=row)

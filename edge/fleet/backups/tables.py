@@ -1,6 +1,6 @@
-"""What the fleet keeps of each unit. Times are Unix seconds."""
+"""The files that the fleet keeps, of units and for them. Times are Unix seconds."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Integer, LargeBinary, Table, Text
 
 from edge.fleet.database import KEY, metadata
 
@@ -13,7 +13,21 @@ parts = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
-# None is ever dropped: a unit that comes back with a wiped disk must not cost the good one.
+# The models that were pushed, and those that a push displaced. Their files are in `parts`.
+models = Table(
+    "models",
+    metadata,
+    Column("id", KEY, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("task", Text, nullable=False),
+    Column("parts", JSON, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("method", Text, nullable=False),
+    Column("accuracy", JSON, nullable=False),
+    Column("time", Double, nullable=False, index=True),
+    Column("origin", Text, nullable=False),
+)
+
 backups = Table(
     "backups",
     metadata,

@@ -1,29 +1,16 @@
 """Keeps each station's newest reading, in whatever order readings come."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 from sqlalchemy import Connection, select
 
+from edge.fleet.charted import HEADLINES
 from edge.fleet.collector import bulk
 from edge.fleet.collector.messages import Record
 from edge.fleet.loose import as_number
 from edge.fleet.tables import devices, stations
-
-
-class Headline(NamedTuple):
-    name: str
-    title: str
-    unit: str
-
-
-# By task, the value that is kept in a column of its own.
-HEADLINES = {
-    "fill": Headline("level_pct", "Level", "%"),
-    "size": Headline("d50_mm", "d50", "mm"),
-    "defect": Headline("defect_rate_pct", "Defect rate", "%"),
-}
 
 _READINGS_IN_SHARE = 50
 # A clock that is further ahead than this is wrong, whatever the device says.

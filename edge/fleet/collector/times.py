@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, literal_column, select
+from sqlalchemy import Connection, func, select
 
 from edge.fleet.collector import bulk
 from edge.fleet.collector.messages import Record
-from edge.fleet.tables import boots, records
+from edge.fleet.tables import UNSYNCED, boots, peaks, records
 
 
 def correct_times(connection: Connection, new: Sequence[Record]) -> None:
@@ -27,11 +27,13 @@ def _note_boot(connection: Connection, event: Record) -> None:
     boot, began = event.data["boot"], event.time - event.data["uptime_s"]
     row = {"boot": boot, "device": event.device, "site": event.site, "began": began}
     bulk.put(connection, boots, [row])
-    # Spelt out, so that both databases see that the partial index fits.
-    unsynced = records.c.clock == literal_column("'unsynced'")
-    connection.execute(
-        records.update()
-        .where(unsynced, records.c.device == event.device, records.c.site == event.site)
-        .where(records.c.boot == boot, records.c.uptime_s.is_not(None))
-        .values(time=began + records.c.uptime_s, clock="corrected")
-    )
+    names = {"device": event.device, "site": event.site}
+    early = UNSYNCED, records.c.boot == boot, records.c.uptime_s.is_not(None)
+    # With a plain `min(id)`, the planner could walk through all of the device's records.
+    first = select(func.min(records.c.id + 0)).select_from(records).filter_by(**names)
+    if (first_id := connection.scalar(first.where(*early))) is None:
+        return
+    # These blocks hold the wrong times. They are noted anew.
+    connection.execute(peaks.delete().filter_by(**names).where(peaks.c.last_id >= first_id))
+    corrected = records.update().filter_by(**names).where(*early)
+    connection.execute(corrected.values(time=began + records.c.uptime_s, clock="corrected"))

@@ -14,6 +14,7 @@ from edge.fleet.dashboard.logs import add_logs
 from edge.fleet.dashboard.rendering import pages
 from edge.fleet.dashboard.station_page import add_station_page
 from edge.fleet.dashboard.unit_page import add_unit_page
+from edge.fleet.room import shortage
 from edge.fleet.users import hash_of
 from edge.fleet.webhook.receiver import Receiver
 from edge.web.site import Site, make_site
@@ -78,6 +79,7 @@ def _warnings(fleet: Fleet) -> list[str]:
     problems = {
         "The fleet cannot hear its broker, so nothing here is new": fleet.problem(),
         "The webhook fails, and its messages wait": webhook.trouble(fleet),
+        "The fleet's disk is nearly full": shortage(fleet),
     }
     return [f"{effect}: {cause}" for effect, cause in problems.items() if cause]
 

@@ -1,5 +1,6 @@
-"""Reads a station's past by time, in a number of steps that its length does not change."""
+"""Reads a station's past by time."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -16,15 +17,18 @@ from sqlalchemy import (
 )
 
 from edge.fleet.api.contexts import has_context, pairs_of, span_key, spans
-from edge.fleet.api.health import Condition, same_unit
+from edge.fleet.api.health import Condition
 from edge.fleet.dashboard.rendering import parsed
 from edge.fleet.database import is_sqlite
 from edge.fleet.loose import as_mapping
-from edge.fleet.tables import records
+from edge.fleet.peaks import Point, Station, lowest_and_highest, points_between
+from edge.fleet.tables import records, same_station
 from edge.fleet.unit import Unit
 from edge.formats.records import Values
 
 _COLUMNS = ("id", "event", "time", "clock", "body")
+# With more records than this in a stretch, a chart goes by the peaks of whole blocks.
+_READ_A_STRETCH = 20
 # A record's time is in milliseconds.
 TICK_S = 0.001
 
@@ -101,12 +105,18 @@ class Past:
             )
         return sorted(found, key=lambda entry: entry.time)
 
-    def alarming(self, limit: int) -> list[Entry]:
-        """The readings that raised the newest events. Samples could miss them."""
-        among = records.c.id.in_([event.row.id for event in self.events(limit)])
-        ids = set(self.connection.scalars(select(_of_its_reading("id")).where(among))) - {None}
-        found = self._read(select(*records.c[_COLUMNS]).where(records.c.id.in_(ids)))
-        return [entry for entry in found if entry.time >= self.since]
+    def peaks(self, count: int, pairs: Sequence[str]) -> list[Point]:
+        """The lowest and highest of each charted value, in each of so many equal stretches."""
+        context = dict(pair.split(":", 1) for pair in pairs)
+        period, width_s = (self.since, self.until), (self.until - self.since) / count
+        stretches: dict[tuple[str, float], list[Point]] = defaultdict(list)
+        for unit in self.units:
+            station, most_read = Station(*unit, self.station), _READ_A_STRETCH * count
+            for name, time, value in points_between(
+                self.connection, station, period, context, most_read
+            ):
+                stretches[name, (time - self.since) // width_s].append((name, time, value))
+        return [point for points in stretches.values() for point in lowest_and_highest(points)]
 
     def readings(self, limit: int) -> list[Entry]:
         """The newest first, as are the events."""
@@ -128,7 +138,7 @@ class Past:
 
     def raised_under(self, events: Sequence[Entry], pairs: Sequence[str]) -> set[int]:
         """The ids of those events whose reading, the last one up to them, has this context."""
-        held = has_context(self.connection, _of_its_reading("body"), pairs, "context")
+        held = has_context(self.connection, _body_of_its_reading(), pairs, "context")
         among = records.c.id.in_([event.row.id for event in events])
         return set(self.connection.scalars(select(records.c.id).where(among, *held)))
 
@@ -153,10 +163,9 @@ class Past:
         return [table.c[column] == name for column, name in names.items()]
 
 
-def _of_its_reading(column: str) -> ColumnElement[Any]:
+def _body_of_its_reading() -> ColumnElement[str]:
     """Of the last reading up to an event in `records`."""
     reading = records.alias()
-    own = (same_unit(reading, records), reading.c.station == records.c.station)
-    last = select(reading.c[column]).where(*own, reading.c.event.is_(None))
+    last = select(reading.c.body).where(same_station(reading, records), reading.c.event.is_(None))
     last = last.where(reading.c.time <= records.c.time).order_by(reading.c.time.desc()).limit(1)
     return last.scalar_subquery()

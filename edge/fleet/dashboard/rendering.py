@@ -10,7 +10,7 @@ from jinja2.runtime import Context
 from edge.fleet.api.health import CONCERNS
 from edge.fleet.api.stations import alarms_of
 from edge.fleet.api.times import iso
-from edge.fleet.collector.newest import HEADLINES
+from edge.fleet.charted import HEADLINES
 from edge.fleet.loose import as_mapping, as_number
 from edge.formats.records import Values
 from edge.formats.words import number

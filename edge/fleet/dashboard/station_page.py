@@ -106,7 +106,7 @@ def end_of(connection: Connection, row: Row[Any]) -> float:
 
 def trends_of(past: Past, row: Row[Any], count: int, context: list[str]) -> Trends:
     pause_s = max(row.valid_for_s, _MISSED_SAMPLES * (past.until - past.since) / count)
-    return Trends(row.task, past.samples(count), past.alarming(count // 4), context, pause_s)
+    return Trends(row.task, past.samples(count), past.peaks(count, context), context, pause_s)
 
 
 def _readings(past: Past, trends: Trends) -> list[Entry]:

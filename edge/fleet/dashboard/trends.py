@@ -3,21 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from statistics import fmean
 
 from markupsafe import Markup
 
+from edge.fleet.charted import CHARTS
 from edge.fleet.dashboard.past import Entry
 from edge.fleet.loose import as_mapping, as_number, as_text
+from edge.fleet.peaks import Point
 from edge.web.charts import Points, line_chart
 
-# By task: the title, the unit, the least top of the axis, and each line's name and value.
-_TRENDS: dict[str | None, tuple[str, str, float | None, dict[str, str]]] = {
-    "fill": ("Level", "%", 100, {"Read": "level_pct", "Smoothed": "filtered_pct"}),
-    "size": ("Size", "mm", None, {"d50": "d50_mm", "d10": "d10_mm", "d95": "d95_mm"}),
-    "defect": ("Defect rate", "%", 10, {"Rate": "defect_rate_pct"}),
-    "sort": ("Confidence", "", 1, {"Confidence": "confidence"}),
-}
 _MOST_LABELS = 12
 _APERTURES_MM = (1e-4, 1e6)
 
@@ -29,14 +25,14 @@ class Trends:
     task: str | None
     samples: Sequence[Entry]
     # Drawn too, but no part of a mean or a share.
-    alarming: Sequence[Entry]
+    peaks: Sequence[Point]
     context: Sequence[str]
     pause_s: float
 
     def over_time(self) -> Markup | None:
-        if self.task not in _TRENDS:
+        if self.task not in CHARTS:
             return None
-        title, unit, top, values = _TRENDS[self.task]
+        title, unit, top, values = CHARTS[self.task]
         lines = {name: self._line(value) for name, value in values.items()}
         drawn = {name: line for name, line in lines.items() if any(y is not None for _, y in line)}
         return line_chart(title, drawn, unit=unit, y_top=top)
@@ -67,13 +63,16 @@ class Trends:
         return entry.is_ok and (not self.context or entry.has(self.context))
 
     def _line(self, name: str) -> Points:
+        values = {
+            entry.time: as_number(entry.values.get(name)) if self._counts(entry) else None
+            for entry in self.samples
+        }
+        peaks = {(time, value) for its_name, time, value in self.peaks if its_name == name}
         points: list[tuple[float, float | None]] = []
-        drawn = {entry.row.id: entry for entry in (*self.samples, *self.alarming)}
-        for entry in sorted(drawn.values(), key=lambda entry: entry.time):
-            if points and entry.time - points[-1][0] > self.pause_s:
-                points.append((entry.time, None))
-            value = as_number(entry.values.get(name)) if self._counts(entry) else None
-            points.append((entry.time, None if value is None else round(value, 6)))
+        for time, value in sorted(peaks | values.items(), key=itemgetter(0)):
+            if points and time - points[-1][0] > self.pause_s:
+                points.append((time, None))
+            points.append((time, None if value is None else round(value, 6)))
         return points
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, func, select
 
 from edge import clock
 from edge.errors import InputError
@@ -17,7 +17,7 @@ from edge.fleet.context import Fleet
 from edge.fleet.database import writing
 from edge.fleet.offering import new_version
 from edge.fleet.orders import signer_of
-from edge.fleet.rollouts.ledger import Key, find_rollout, note
+from edge.fleet.rollouts.ledger import UPDATE_TARGET, Key, find_rollout, note
 from edge.fleet.rollouts.library import Content, Library
 from edge.fleet.rollouts.planning import Plan, plan_model, plan_rollback
 from edge.fleet.rollouts.selection import Selection, in_turns
@@ -64,8 +64,10 @@ def start(fleet: Fleet, plan: Plan, who: str, caution: Caution, state: str = RUN
     signer_of(fleet)
     waves = parse_waves(caution.waves, len(plan.contents))
     if plan.new:
-        keep_parts(fleet.engine, plan.new[1].values())
-        Library(fleet.engine).add(plan.new[0], f"pushed by {who}")
+        model, parts = plan.new
+        # In this order, as a part that nothing names can be dropped at any moment.
+        Library(fleet.engine).add(model, f"pushed by {who}", parts[model.id])
+        keep_parts(fleet.engine, parts.values())
     rows = [
         {
             **unit._asdict(),
@@ -175,16 +177,14 @@ def _supersede(connection: Connection, plan: Plan, number: int) -> None:
         targets.c.state.in_(UNSENT)
     )
     older = [
-        {f"its_{column}": value for column, value in Key.of(target)._asdict().items()}
+        Key.of(target).parameters
         for target in connection.execute(unsent).all()
         if (new := plan.contents.get((Unit(target.site, target.device), target.slot)))
         and (new.task or _overlap(new.settings, Content(**target.content).settings))
     ]
     if older:
-        its_row = (targets.c[column] == bindparam(f"its_{column}") for column in Key._fields)
-        error = f"rollout {number} took its place"
-        skip = targets.update().where(*its_row).values(state=SKIPPED, reason="superseded")
-        connection.execute(skip.values(error=error), older)
+        skip = UPDATE_TARGET.values(state=SKIPPED, reason="superseded")
+        connection.execute(skip.values(error=f"rollout {number} took its place"), older)
 
 
 def _overlap(ours: Iterable[str], theirs: Iterable[str]) -> bool:

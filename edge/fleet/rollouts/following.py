@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from edge import clock
 from edge.errors import PerchError
@@ -30,6 +30,9 @@ _REPORTS_AT_ONCE = 100
 
 _IS_FOLLOWED = targets.c.state.in_(WITH_THE_UNIT) | (
     (targets.c.state == FAILED) & (targets.c.reason == SILENT)
+)
+_OF_UNIT = select(*targets.c[(*Key._fields, "version", "state", "due_at")]).filter_by(
+    site=bindparam("site"), device=bindparam("device")
 )
 
 
@@ -104,8 +107,7 @@ class Follower:
 def _apply_status(connection: Connection, report: Report, is_back: bool) -> None:
     assert report.fleet
     now = clock.now().unix_s
-    query = select(*targets.c["rollout", "site", "device", "slot", "version", "state", "due_at"])
-    for target in connection.execute(query.filter_by(**report.unit._asdict())).all():
+    for target in connection.execute(_OF_UNIT, report.unit._asdict()).all():
         key, progress = Key.of(target), report.fleet.updates.get(target.slot)
         if progress and progress.version == target.version:
             change_target(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from edge import clock
 from edge.errors import InputError
@@ -33,6 +33,22 @@ class Key(NamedTuple):
     def unit(self) -> Unit:
         return Unit(self.site, self.device)
 
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """For `UPDATE_TARGET`."""
+        return {f"its_{name}": value for name, value in self._asdict().items()}
+
+
+# Built once: building one costs more than running it.
+_IS_TARGET = [targets.c[name] == bindparam(f"its_{name}") for name in Key._fields]
+UPDATE_TARGET = targets.update().where(*_IS_TARGET)
+_READ_TARGET = (
+    select(targets, rollouts.c.watch_s, rollouts.c.undoes)
+    .add_columns(rollouts.c.version.label("first_version"), rollouts.c.state.label("rollout_state"))
+    .join_from(targets, rollouts, rollouts.c.id == targets.c.rollout)
+    .where(*_IS_TARGET)
+)
+
 
 def note(connection: Connection, rollout: int, who: str, text: str) -> None:
     entry = {"rollout": rollout, "time": clock.now().unix_s, "who": who, "text": text}
@@ -49,10 +65,7 @@ def find_rollout(connection: Connection, number: int) -> Any:
 
 def read_target(connection: Connection, key: Key) -> Any:
     """With its rollout's `watch_s`, `undoes`, `first_version` and `rollout_state`."""
-    own = rollouts.c
-    more = own.watch_s, own.undoes, own.version.label("first_version")
-    query = select(targets, *more, own.state.label("rollout_state")).filter_by(**key._asdict())
-    return connection.execute(query.join_from(targets, rollouts, own.id == targets.c.rollout)).one()
+    return connection.execute(_READ_TARGET, key.parameters).one()
 
 
 def change_target(
@@ -74,7 +87,7 @@ def change_target(
             connection.execute(rollouts.update().filter_by(id=key.rollout).values(state=RUNNING))
         if state == FAILED:
             note(connection, key.rollout, SERVICE, f"{name_of(key)} failed: {changes['error']}")
-    connection.execute(targets.update().filter_by(**key._asdict()).values(changes))
+    connection.execute(UPDATE_TARGET, key.parameters | changes)
 
 
 def name_of(target: Any) -> str:

@@ -10,8 +10,8 @@ from sqlalchemy import Engine, select
 from edge import clock
 from edge.errors import PerchError
 from edge.fleet.backups.parts import held_parts, read_part
+from edge.fleet.backups.tables import models
 from edge.fleet.database import insert, writing
-from edge.fleet.rollouts.tables import models
 from edge.formats.backups import Model
 from edge.formats.manifest import NewerFormatError, parse_manifest
 from edge.formats.signatures import Message
@@ -52,13 +52,13 @@ class Library:
         self._engine = engine
         self._read = lru_cache(_PARTS_IN_MEMORY)(partial(read_part, engine))
 
-    def add(self, model: Model, origin: str) -> None:
-        """Its manifest must be held already. Raises PerchError."""
+    def add(self, model: Model, origin: str, manifest_text: bytes | None = None) -> None:
+        """With no `manifest_text`, that part must be held already. Raises PerchError."""
         with self._engine.connect() as connection:
             if connection.scalar(select(models.c.id).filter_by(id=model.id)):
                 return
         try:
-            manifest = parse_manifest(json.loads(self._read(model.id)))
+            manifest = parse_manifest(json.loads(manifest_text or self._read(model.id)))
         except (ValueError, NewerFormatError) as error:
             raise PerchError(f"{model.label}: cannot be read here ({error})") from None
         row = {

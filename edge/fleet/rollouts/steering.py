@@ -1,7 +1,7 @@
 """The service's duty: judges each running rollout, and gives its free places to units."""
 
 from collections import Counter, defaultdict
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from threading import Event
 from typing import Any
 
@@ -11,7 +11,7 @@ from edge import clock
 from edge.fleet.context import Fleet
 from edge.fleet.database import writing
 from edge.fleet.rollouts.following import Follower
-from edge.fleet.rollouts.ledger import SERVICE, Key, change_target, name_of, note
+from edge.fleet.rollouts.ledger import SERVICE, UPDATE_TARGET, Key, change_target, name_of, note
 from edge.fleet.rollouts.sending import Outcome, Sender
 from edge.fleet.rollouts.tables import (
     DONE,
@@ -49,7 +49,8 @@ def duty(fleet: Fleet, stopping: Event) -> None:
     jobs: dict[Key, Future[Outcome]] = {}
     with ThreadPoolExecutor(AT_ONCE, "rollout") as pool:
         try:
-            while not stopping.wait(_STEP_S):
+            while not stopping.wait(0 if jobs else _STEP_S):
+                wait(jobs.values(), _STEP_S)
                 _settle(fleet, jobs)
                 follower.step()
                 for key in _steer(fleet, {key.unit for key in jobs}):
@@ -133,10 +134,10 @@ def _next_in_turn(fleet: Fleet, rollout: Any, places: int, busy: set[Unit]) -> l
 
 
 def _give_places(connection: Connection, keys: list[Key], wave: int) -> None:
-    started_at = func.coalesce(targets.c.started_at, clock.now().unix_s)
-    for key in keys:
-        its_row = targets.update().filter_by(**key._asdict())
-        connection.execute(its_row.values(state=SENDING, wave=wave, started_at=started_at))
+    if keys:
+        started_at = func.coalesce(targets.c.started_at, clock.now().unix_s)
+        giving = UPDATE_TARGET.values(state=SENDING, wave=wave, started_at=started_at)
+        connection.execute(giving, [key.parameters for key in keys])
 
 
 def _record(connection: Connection, rollout: Any, verdict: Verdict, tally: Tally) -> None:

@@ -18,21 +18,6 @@ SILENT = "silent"
 # A rollout's states, beside DONE. One that is ON_FILE went out on a USB stick.
 RUNNING, HALTED, CANCELLED, ON_FILE = "running", "halted", "cancelled", "on_file"
 
-# Those that were pushed, and those that a push displaced. Their files are in `parts`.
-models = Table(
-    "models",
-    metadata,
-    Column("id", KEY, primary_key=True),
-    Column("name", Text, nullable=False),
-    Column("task", Text, nullable=False),
-    Column("parts", JSON, nullable=False),
-    Column("bytes", BigInteger, nullable=False),
-    Column("method", Text, nullable=False),
-    Column("accuracy", JSON, nullable=False),
-    Column("time", Double, nullable=False, index=True),
-    Column("origin", Text, nullable=False),
-)
-
 rollouts = Table(
     "rollouts",
     metadata,

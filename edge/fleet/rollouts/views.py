@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Select, case, exists, func, select
 from edge import clock
 from edge.fleet.api.times import iso
 from edge.fleet.backups.succession import is_replaced
-from edge.fleet.backups.tables import backups
+from edge.fleet.backups.tables import backups, models
 from edge.fleet.context import Fleet
 from edge.fleet.presence import is_online
 from edge.fleet.rollouts.ledger import find_rollout
@@ -26,7 +26,6 @@ from edge.fleet.rollouts.tables import (
     WAITING,
     WITH_THE_UNIT,
     journal,
-    models,
     rollouts,
     targets,
 )

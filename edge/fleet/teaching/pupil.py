@@ -15,6 +15,7 @@ from edge.fleet.rollouts.views import newest_push
 from edge.fleet.tables import devices, stations
 from edge.fleet.teaching.depot import Depot
 from edge.fleet.teaching.rounds import hurry
+from edge.fleet.teaching.unit_labels import take_unit_labels
 from edge.fleet.unit import Unit
 from edge.web.teaching.labels import TASKS
 from edge.web.teaching.pupil import Standing, reading_words
@@ -49,6 +50,7 @@ class RemotePupil:
         self.sieves_mm: Sequence[float] = self._visit.offer.sieves_mm
 
     def standing(self) -> Standing:
+        """The page asks for this before it trains, so it also takes over the unit's labels."""
         query = select(stations).filter_by(**self._unit._asdict(), station=self._station)
         with self._fleet.engine.connect() as connection:
             newest: dict[str, Any] = dict(connection.execute(query).mappings().first() or {})
@@ -81,6 +83,17 @@ class RemotePupil:
         roll_back_station(self._fleet, self._unit, self._station, self._user)
 
     def _note(self) -> str | None:
+        return " ".join(filter(None, (self._note_on_photos(), self._note_on_labels()))) or None
+
+    def _note_on_labels(self) -> str | None:
+        try:
+            if not (absent := take_unit_labels(self._depot, self.task)):
+                return None
+        except InputError:
+            return "The unit's own labels.csv cannot be read, so a model trained here lacks it."
+        return f"Training here lacks {absent} of the photos that were labelled on the unit."
+
+    def _note_on_photos(self) -> str | None:
         if not (self._report.fleet and self._report.fleet.upload_photos):
             return "This unit does not allow photos. Only fleet.upload_photos, set on it, does."
         if not self._report.online:

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from sqlalchemy import Column, Connection, Table, and_, case, or_, select
 
-from edge.fleet.api.health import WITHDRAWN, same_unit
+from edge.fleet.api.health import WITHDRAWN
 from edge.fleet.api.times import iso
 from edge.fleet.collector.messages import Record
 from edge.fleet.database import KEY, metadata
 from edge.fleet.loose import as_mapping
 from edge.fleet.presence import PATIENCE_S, is_offline
-from edge.fleet.tables import devices
+from edge.fleet.tables import devices, same_unit
 from edge.fleet.unit import Unit
 from edge.formats.records import Values
 

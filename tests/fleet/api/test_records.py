@@ -42,7 +42,8 @@ def test_filters_find_all_however_short_each_search_is(fleet, http, monkeypatch,
     assert seqs(http, context="order:4") == [1, 6]
     assert seqs(http, context=["order = 4", f"material:{AWKWARD}"], device="press-3") == [1, 6]
     assert seqs(http, context=["order:4", "order:3"]) == seqs(http, context="order:44") == []
-    assert seqs(http, status="invalid") == [11]
+    assert [item["seq"] for item in http.get("/api/records?status=invalid").json()["items"]] == [11]
+    assert http.get("/api/records?status=uncertain").json() == {"items": [], "next": None}
     assert seqs(http, kind="event") == seqs(http, event="full") == [12]
     assert seqs(http, site="plant-b") == seqs(http, site="plant-b", device="press-3") == [1]
     assert seqs(http, since=iso(press.now - 130), until=iso(press.now - 1)) == [8, 9]
@@ -91,7 +92,7 @@ def test_a_wrong_parameter_is_named(http):
 
 
 def test_the_export_has_a_column_a_value_and_keeps_text_as_text(fleet, http, monkeypatch):
-    monkeypatch.setattr(history, "MOST_ITEMS", 2)
+    monkeypatch.setattr(history, "_STRIDE", 2)
     press = Sender(fleet)
     for level in range(4):
         press.level(level)

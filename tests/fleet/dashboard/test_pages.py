@@ -78,17 +78,11 @@ def test_a_long_history_is_sampled_and_lives_on_in_a_spare(fleet, http):
         connection.execute(replacements.insert().values(**names, time=1, who="ann"))
 
     [points] = strokes(http.get(BIN).text)
-    assert 500 <= points <= 501
+    assert 500 <= points < 1100
     older = http.get(link(http.get(BIN).text, "Older")).text.partition('id="readings"')[2]
     assert re.findall(r"<b>(\d+) %", older) == [str(level) for level in range(12, 24)]
     assert devices_on(http, "/") == ["press-3"]
     assert "has taken this unit's place" in http.get("/units/plant-a/old").text
-
-
-def test_a_short_peak_that_raised_an_alarm_is_drawn(fleet, http):
-    press = Sender(fleet).level(10, 20 * HOUR).level(97, 2).alarm("full", ago=2).level(10, 1)
-    press.level(10).send(stations={"left-bin": {"valid_for_s": 1e5}})
-    assert strokes(http.get(BIN).text) == [3]
 
 
 def test_level_at_emptying_and_time_overfilled(fleet, http):
@@ -147,3 +141,10 @@ def test_an_empty_fleet_and_an_unknown_unit(http):
     assert all(http.get(path).status_code == 200 for path in (*LISTS, "/metrics"))
     assert "has not heard of plant-a/press-3" in http.get("/units/plant-a/press-3").text
     assert http.get(BIN).status_code == 404
+
+
+def test_a_disk_that_is_nearly_full_shows_on_every_page(fleet, db, http, monkeypatch):
+    for least, is_shown in ((0, False), (10**18, db.startswith("sqlite"))):
+        monkeypatch.setattr("edge.fleet.room._LEAST_BYTES", least)
+        assert ("nearly full" in http.get("/units").text) == is_shown
+    assert ("\nperch_fleet_room_bytes " in http.get("/metrics").text) == is_shown

@@ -1,0 +1,51 @@
+"""Takes over the labels that were made on a unit, also for photos that the fleet held already.
+
+They come with the unit's backup. Where both ends have labelled a photo, the fleet's label stays.
+"""
+
+import json
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from edge.files import write_atomically
+from edge.fleet.backups.keeping import newest_backup
+from edge.fleet.backups.parts import read_part
+from edge.fleet.teaching.depot import Depot
+from edge.formats.table import is_file_heading
+from edge.web.teaching.album import Album
+from edge.web.teaching.shelves import LABELLED, NAME
+
+# The labels that the unit had at the last look, by photo.
+_SEEN = "unit-labels.json"
+
+
+def take_unit_labels(depot: Depot, task: str) -> int:
+    """Gives how many of the unit's labelled photos have not come yet. Raises InputError."""
+    engine = depot.fleet.engine
+    newest = newest_backup(engine, depot.unit)
+    station = newest[1].stations.get(depot.station) if newest else None
+    if not (station and (table := station.files.get(f"{LABELLED}/labels.csv"))):
+        return 0
+    with TemporaryDirectory() as scratch:
+        theirs = Album(depot.folder)
+        theirs.table = Path(scratch, "labels.csv")
+        theirs.table.write_bytes(read_part(engine, table.sha256))
+        _merge(theirs, task)
+    files = (cell for row in theirs.rows for key, cell in row.items() if is_file_heading(key))
+    absent = {file.partition(".")[0] for file in files} - theirs.sets.keys()
+    return sum(bool(re.fullmatch(NAME, name)) and theirs.is_current(name) for name in absent)
+
+
+def _merge(theirs: Album, task: str) -> None:
+    seen_file, labels = theirs.folder / _SEEN, theirs.labels
+    seen = json.loads(seen_file.read_bytes()) if seen_file.exists() else {}
+    if labels == seen:
+        return
+    ours = Album(theirs.folder)
+    own, waiting = ours.labels, {photos.name for photos in ours.unlabelled()}
+    for name, cells in labels.items():
+        untouched = own.get(name) == seen[name] if name in seen else name in waiting
+        if untouched and cells != own.get(name):
+            ours.label(task, name, cells)
+    write_atomically(seen_file, json.dumps(labels).encode())
