@@ -24,6 +24,9 @@ _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _JPEG = ("JPEG", "MPO")
 _DAMAGE = (OSError, SyntaxError, ValueError, struct.error, cv2.error)
 _JPEG_DAMAGE = re.compile("premature end|bad huffman|instead of RST", re.IGNORECASE)
+# By EXIF orientation: whether rows and columns swap, and then the axes of cv2.flip.
+_TRANSPOSED = 5, 6, 7, 8
+_FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 
 # Both libraries would report on standard error what we raise as one line.
 Image.MAX_IMAGE_PIXELS = None
@@ -54,13 +57,9 @@ def read_photo(path: Path) -> Frame:
     with _opened(path) as header:
         content = np.fromfile(path, np.uint8)
         if header.format in _JPEG:
-            if (frame := _plain_jpeg(header, content)) is not None:
-                return frame
-            check_jpeg(content)
+            return Frame(_upright(decode_jpeg(content, grey=header.mode == "L"), header))
         header.verify()
-        pixels = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-        if pixels is None:
-            raise ValueError
+        pixels = _decode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     if pixels.dtype not in (np.uint8, np.uint16):
         raise InputError(f"{path}: has {pixels.dtype} pixels; save it with 8 or 16 bits")
     if _has_twelve_bits(pixels):
@@ -91,6 +90,19 @@ def read_mask(path: Path) -> Pixels:
     if numbers.all() and (colours == 255).all(axis=2).any():
         raise InputError(f"{path}: has white and no black; make the mask's background black")
     return numbers
+
+
+def decode_jpeg(content: Pixels, grey: bool = False) -> Pixels:
+    """RGB, unless `grey`. Raises ValueError, also on the damage that decoders paint over."""
+    try:
+        pixels: Pixels = simplejpeg.decode_jpeg(content, "GRAY" if grey else "RGB", strict=True)
+    except ValueError as warning:
+        if _JPEG_DAMAGE.search(str(warning)):
+            raise
+        # Phones and webcams draw other warnings with sound photos, which only OpenCV reads past.
+        colours = cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB
+        return _decode(content, colours | cv2.IMREAD_IGNORE_ORIENTATION)
+    return pixels[..., 0] if grey else pixels
 
 
 def encode_jpeg(frame: Frame, quality: int = 90) -> bytes:
@@ -138,15 +150,21 @@ def check_jpeg(content: Pixels) -> None:
             raise
 
 
-def _plain_jpeg(header: Image.Image, content: Pixels) -> Frame | None:
-    """Decoded and checked in one pass, which halves the time. None if turned, CMYK or flawed."""
+def _decode(content: Pixels, flags: int) -> Pixels:
+    pixels = cv2.imdecode(content, flags)
+    if pixels is None:
+        raise ValueError
+    return pixels
+
+
+def _upright(pixels: Pixels, header: Image.Image) -> Pixels:
+    orientation = 1
+    # A flaw in the metadata is no flaw in the photo.
     with suppress(*_DAMAGE):
-        upright = header.getexif().get(ExifTags.Base.Orientation, 1) == 1
-        if upright and header.mode == "RGB":
-            return Frame(simplejpeg.decode_jpeg(content, "RGB", strict=True))
-        if upright and header.mode == "L":
-            return Frame(simplejpeg.decode_jpeg(content, "GRAY", strict=True)[..., 0])
-    return None
+        orientation = header.getexif().get(ExifTags.Base.Orientation, 1)
+    if orientation in _TRANSPOSED:
+        pixels = cv2.transpose(pixels)
+    return cv2.flip(pixels, _FLIPS[orientation]) if orientation in _FLIPS else pixels
 
 
 def _has_twelve_bits(pixels: Pixels) -> bool:

@@ -58,6 +58,23 @@ def test_every_kind_of_jpeg_gives_the_pixels_that_opencv_does(tmp_path, mode, ex
     assert np.array_equal(read_photo(tmp_path / "a.jpg").rgb8(), expected)
 
 
+@pytest.mark.parametrize("orientation", range(10))
+def test_every_orientation_is_turned_as_opencv_does(tmp_path, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(RGB).save(tmp_path / "a.jpg", exif=exif)
+    expected = cv2.imread(str(tmp_path / "a.jpg"), cv2.IMREAD_COLOR_RGB)
+    assert np.array_equal(read_photo(tmp_path / "a.jpg").pixels, expected)
+
+
+@pytest.mark.parametrize("pixels", [RGB, RGB[..., 0]], ids=["colour", "grey"])
+def test_stray_bytes_between_the_parts_of_a_jpeg_do_no_harm(tmp_path, pixels):
+    content = encode_jpeg(Frame(pixels))
+    (tmp_path / "clean.jpg").write_bytes(content)
+    (tmp_path / "padded.jpg").write_bytes(content.replace(b"\xff\xda", bytes(3) + b"\xff\xda"))
+    assert np.array_equal(*(read_photo(path).pixels for path in list_photos(tmp_path)))
+
+
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp", ".webp"])
 @pytest.mark.parametrize("kept", [0, 0.5, 0.9])
 def test_a_truncated_photo_is_one_error_and_no_noise(tmp_path, capfd, suffix, kept):
