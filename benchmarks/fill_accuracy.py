@@ -1,12 +1,13 @@
 """Fill accuracy on the public photos, beside a plain ridge head on the same folds.
 
 Each fold is a whole `fit` that never sees the photos that it is scored on. Name any of groups,
-blocks, spoilt and strangers to run only those. PERCH_BACKBONE names another backbone.
+blocks, spoilt, strangers and part_range to run only those. PERCH_BACKBONE names another backbone.
 """
 
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from edge.tasks.fill.levels import read_label
 from edge.tasks.fill.scoring import score_levels
 from edge.tasks.fill.trust import is_right
 from edge.tasks.folds import grouped_folds
-from edge.tasks.protocol import Measure
+from edge.tasks.protocol import Measure, Measurement
 from edge.tasks.sample import Sample
 
 BACKBONE = os.environ.get("PERCH_BACKBONE", DEFAULT)
@@ -129,5 +130,28 @@ def strangers() -> None:
         row(title, f"{np.mean([measure(s.read_frames()).status != 'ok' for s in others]):.0%}")
 
 
+def part_range() -> None:
+    table(
+        """Models are taught only up to 60%, or only from 40%, and read groups that they never saw.
+        A cell counts the readings that are `ok`, those of them that are over 10 points off, and
+        gives the highest confidence of these.""",
+        *("Set", "Bins in the taught range", "Bins beyond it"),
+    )
+    for title, samples in public_sets().items():
+        levels = np.array([read_label(sample).middle for sample in samples])
+        found = defaultdict(list)
+        for taught, fold in product((levels <= 60, levels >= 40), grouped_folds(samples, most=3)):
+            measure = measurer(fit(taken(samples, taught & ~fold), BACKBONE))
+            for n in np.flatnonzero(fold):
+                found[taught[n]].append((samples[n], measure(samples[n].read_frames())))
+        row(title, passed_wrongly(found[True]), passed_wrongly(found[False]))
+
+
+def passed_wrongly(found: Sequence[tuple[Sample, Measurement]]) -> str:
+    ok = [(read_label(sample), each.values) for sample, each in found if each.status == "ok"]
+    wrong = [each["confidence"] for label, each in ok if not is_right(label, each["level_pct"])]
+    return f"{len(ok)} of {len(found)}; {len(wrong)}" + (f"; {max(wrong):.2f}" if wrong else "")
+
+
 if __name__ == "__main__":
-    run_parts(groups, blocks, spoilt, strangers)
+    run_parts(groups, blocks, spoilt, strangers, part_range)

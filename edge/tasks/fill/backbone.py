@@ -14,7 +14,7 @@ from edge.inference.backbones.features import Backbone, FittingBackbone
 from edge.inference.model import Model
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frames, Pixels, first_frame
-from edge.tasks.fill.coverage import find_gaps
+from edge.tasks.fill.coverage import Coverage, find_coverage
 from edge.tasks.fill.descriptor import Look, describe, find_focus, look_at
 from edge.tasks.fill.familiarity import (
     STUDIED_PHOTOS,
@@ -78,8 +78,9 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     distances = [left_out_distances(pooled, folds) for folds in lessons.splits]
     axes = principal_axes(np.asarray(familiarity.known_patches))
     head, left_out = fit_head(lessons, descriptors, axes, distances, old_head)
-    gaps_before = unpack(Trust, start.arrays).gaps if (start := fit_options.start_from) else None
-    trust = fit_trust(_trials(lessons, left_out, distances), find_gaps(lessons.labels, gaps_before))
+    trust = fit_trust(_trials(lessons, left_out, distances))
+    start = fit_options.start_from
+    coverage = find_coverage(lessons.labels, unpack(Coverage, start.arrays) if start else None)
     if suspects := suspect_labels(samples, lessons.labels, left_out[-1]):
         fit_options.show_table("Labels that look wrong", suspects)
     accuracy = score_levels(lessons.labels, [estimate.level_pct for estimate in left_out[0]])
@@ -91,7 +92,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         parameters={"backbone": source.name, "demo_only": source.name == DEMO},
         accuracy=accuracy if lessons.independent else {},
         graphs={"backbone": source.graph},
-        arrays={"focus": focus, **pack(head), **pack(familiarity), **pack(trust)},
+        arrays={"focus": focus} | pack(head) | pack(familiarity) | pack(trust) | pack(coverage),
     )
 
 
@@ -100,14 +101,14 @@ def load(model: Model | None, options: Any) -> Measure:
         (band,) = model.bands
         backbone, focus = Backbone(model.graphs["backbone"]), model.arrays["focus"]
         head, trust = unpack(Head, model.arrays), unpack(Trust, model.arrays)
-        familiarity = unpack(Familiarity, model.arrays)
+        familiarity, coverage = unpack(Familiarity, model.arrays), unpack(Coverage, model.arrays)
 
     def measure(frames: Frames) -> Measurement:
         rgb8 = frames[band].rgb8()
         look = look_at(rgb8, backbone.features(rgb8))
         distance = familiarity.distance(look)
         found = head.estimate(describe(look, focus), distance)
-        return trust.reading(found, distance, familiarity.doubt(look))
+        return trust.reading(found, distance, familiarity.doubt(look), coverage)
 
     return measure
 

@@ -13,7 +13,8 @@ from edge.inference.backbones.features import Backbone, Features
 from edge.inference.model import Model
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frames, Pixels, first_frame
-from edge.tasks.fill.coverage import find_gaps
+from edge.tasks.chances import chances
+from edge.tasks.fill.coverage import Coverage, find_coverage
 from edge.tasks.fill.descriptor import Look, look_at
 from edge.tasks.fill.familiarity import STUDIED_PHOTOS, Familiarity, fit_familiarity
 from edge.tasks.fill.head import Estimate, settle
@@ -71,7 +72,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         )
     tested = trials[: len(test)]
     accuracy = score_levels([t.label for t in tested], [t.found.level_pct for t in tested])
-    gaps = find_gaps([lessons.labels[row] for row in taught])
+    coverage = find_coverage([lessons.labels[row] for row in taught])
     return Model(
         task="fill",
         method="finetune",
@@ -80,7 +81,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         parameters={"backbone": name, "epochs": epochs},
         accuracy=accuracy if lessons.independent else {},
         graphs={"network": graph},
-        arrays=pack(familiarity) | pack(fit_trust(trials, gaps)),
+        arrays=pack(familiarity) | pack(fit_trust(trials)) | pack(coverage),
     )
 
 
@@ -89,10 +90,11 @@ def load(model: Model | None, options: Any) -> Measure:
         (band,) = model.bands
         backbone = Backbone(model.graphs["network"])
         familiarity, trust = unpack(Familiarity, model.arrays), unpack(Trust, model.arrays)
+        coverage = unpack(Coverage, model.arrays)
 
     def measure(frames: Frames) -> Measurement:
         look, found = _see(backbone, frames[band].rgb8())
-        return trust.reading(found, familiarity.distance(look), familiarity.doubt(look))
+        return trust.reading(found, familiarity.distance(look), familiarity.doubt(look), coverage)
 
     return measure
 
@@ -134,8 +136,7 @@ def _read(sample: Sample) -> Pixels:
 def _see(backbone: Backbone, rgb8: Pixels) -> tuple[Look, Estimate]:
     # The graph's second output holds the classes' scores.
     features = backbone.features(rgb8)
-    odds = np.exp(features.pooled.astype(float) - features.pooled.max()) + 1e-30
-    shares = odds / odds.sum()
+    shares = chances(features.pooled.astype(float)) + 1e-30
     level = np.average(_MIDDLES, weights=shares[:-1])
     look = look_at(rgb8, Features(features.patches, features.patches.mean(axis=(0, 1))))
     return look, settle(level, shares[0], shares[-2], shares[-1])

@@ -1,19 +1,16 @@
 """Follows a bin from reading to reading: its level, its comings and goings, and its future."""
 
-from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any
 
-import numpy as np
-
 from edge.clock import Moment
 from edge.formats.records import Values
-from edge.inference.arrays import Array
+from edge.tasks.fill.bay import Bay, from_state, to_state
 from edge.tasks.fill.emptying import Fall
-from edge.tasks.fill.forecast import Scatter, time_to_full
+from edge.tasks.fill.forecast import time_to_full
 from edge.tasks.fill.levels import MAX_LEVEL_PCT
 from edge.tasks.fill.options import FillOptions
-from edge.tasks.fill.rhythm import HOUR_S, WEEK_H, Rhythm, expected_rise
+from edge.tasks.fill.rhythm import HOUR_S, WEEK_H, expected_rise
 from edge.tasks.fill.smoothing import Smoother
 from edge.tasks.protocol import Measurement, Tracked, ValueSpec
 
@@ -29,14 +26,6 @@ TRACKED_VALUES = (
     ValueSpec("mass_kg", "number", "kg", "The volume times density_kg_m3"),
 )
 
-_VERSION = 1
-_PARTS = {
-    "smoother": Smoother,
-    "moment": Moment,
-    "fall": Fall,
-    "rhythm": Rhythm,
-    "scatter": Scatter,
-}
 _PRESENCE_READINGS = 2
 # Less than this, in all, could be noise.
 _LEAST_RISEN_POINTS = 10
@@ -48,40 +37,9 @@ _BLIND_SPELL_H = 4
 Events = list[tuple[str, Values]]
 
 
-@dataclass
-class _Bay:
-    # None until a bin has been seen.
-    smoother: Smoother | None = None
-    # When the smoother last moved.
-    moment: Moment | None = None
-    present: bool | None = None
-    # Readings in a row that speak against `present`.
-    streak: int = 0
-    # Whether the bin has been away since the smoother last moved.
-    interrupted: bool = False
-    ever_synced: bool = False
-    # A clock that loses its time server still knows the hour, until the next start.
-    synced_boot: str | None = None
-    fall: Fall | None = None
-    rhythm: Rhythm = field(default_factory=Rhythm)
-    scatter: Scatter = field(default_factory=Scatter)
-
-    def rates(self, moment: Moment) -> Array:
-        if self.knows_the_hour(moment):
-            return self.rhythm.rates()
-        return np.full(WEEK_H, self.rhythm.mean_rate())
-
-    def knows_the_hour(self, moment: Moment) -> bool:
-        # A clock that is never synced still keeps a week of its own.
-        return moment.boot == self.synced_boot or not self.ever_synced
-
-
 def track(options: FillOptions, state: Values, measurement: Measurement, moment: Moment) -> Tracked:
-    bay, reading = _restored(state), measurement.values["level_pct"]
-    if moment.synced:
-        if not bay.ever_synced:
-            _follow_the_clock(bay, moment)
-        bay.ever_synced, bay.synced_boot = True, moment.boot
+    bay, reading = from_state(state), measurement.values["level_pct"]
+    bay.note_clock(moment)
     events = _note_presence(bay, reading is not None)
     values: dict[str, Any] = dict.fromkeys(value.name for value in TRACKED_VALUES)
     if bay.present and reading is not None:
@@ -91,30 +49,10 @@ def track(options: FillOptions, state: Values, measurement: Measurement, moment:
         values |= {"filtered_pct": level, **_amounts(options, level)}
         if sum(bay.rhythm.risen) >= _LEAST_RISEN_POINTS:
             values |= _outlook(bay, bay.smoother, options, moment)
-    return Tracked(_stored(bay), values, events)
+    return Tracked(to_state(bay), values, events)
 
 
-def _stored(bay: _Bay) -> Values:
-    parts = {name: vars(part) for name in _PARTS if (part := getattr(bay, name))}
-    return {"version": _VERSION, **vars(bay), **parts}
-
-
-def _restored(state: Values) -> _Bay:
-    if state.get("version") != _VERSION:
-        return _Bay()
-    parts = {name: kind(**state[name]) for name, kind in _PARTS.items() if state.get(name)}
-    return _Bay(**{key: value for key, value in state.items() if key != "version"} | parts)
-
-
-def _follow_the_clock(bay: _Bay, moment: Moment) -> None:
-    """Move what was learnt before the first sync to its true hours."""
-    if bay.moment and bay.moment.boot == moment.boot:
-        step_s = moment.unix_s - bay.moment.unix_s - (moment.uptime_s - bay.moment.uptime_s)
-        sums = np.roll([bay.rhythm.risen, bay.rhythm.watched_h], round(step_s / HOUR_S), axis=1)
-        bay.rhythm = Rhythm(*sums.tolist())
-
-
-def _note_presence(bay: _Bay, seen: bool) -> Events:
+def _note_presence(bay: Bay, seen: bool) -> Events:
     if bay.present is None:
         bay.present = seen
     bay.streak = bay.streak + 1 if seen != bay.present else 0
@@ -126,7 +64,7 @@ def _note_presence(bay: _Bay, seen: bool) -> Events:
     return [("bin_removed", {"level_pct": bay.smoother and _on_the_scale(bay.smoother.level)})]
 
 
-def _note_level(bay: _Bay, options: FillOptions, reading: float, moment: Moment) -> Events:
+def _note_level(bay: Bay, options: FillOptions, reading: float, moment: Moment) -> Events:
     if bay.smoother is None or bay.moment is None:
         bay.smoother, bay.moment, bay.interrupted = Smoother(reading), moment, False
         return []
@@ -162,7 +100,7 @@ def _hours_between(then: Moment, now: Moment) -> float | None:
     return None
 
 
-def _outlook(bay: _Bay, smoother: Smoother, options: FillOptions, moment: Moment) -> Values:
+def _outlook(bay: Bay, smoother: Smoother, options: FillOptions, moment: Moment) -> Values:
     rates, now_h = bay.rates(moment), moment.unix_s / HOUR_S
     values = {
         "rate_pct_per_h": round(float(smoother.pace * rates[int(now_h) % WEEK_H]), 2),

@@ -1,12 +1,12 @@
 """How far to believe an estimate, judged by how the model did on photos that it had not seen."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from edge.inference.arrays import Array
-from edge.tasks.fill.coverage import taught_share
+from edge.tasks.fill.coverage import Coverage
 from edge.tasks.fill.head import Estimate
 from edge.tasks.fill.levels import Span, level_class
 from edge.tasks.protocol import Measurement
@@ -37,17 +37,8 @@ class Trust:
     trial_no_bin: Array
     trial_right: Array
     trial_clusters: Array | None = None
-    # The stretches of the scale that no label was near, and so no trial.
-    gaps: Array = field(default_factory=lambda: np.zeros((0, 2)))
 
-    def confidence(self, distance: float, level_pct: float | None) -> float:
-        share = self._share_right(distance, no_bin=level_pct is None)
-        # All but a near copy of a taught photo may show a level that was never taught.
-        if level_pct is not None and distance > np.median(self.trial_distances) / 5:
-            share *= taught_share(self.gaps, level_pct)
-        return round(share, 2)
-
-    def _share_right(self, distance: float, no_bin: bool) -> float:
+    def share_right(self, distance: float, no_bin: bool) -> float:
         """Among like trials at about this distance."""
         clusters = self.trial_clusters
         if clusters is None:
@@ -65,21 +56,27 @@ class Trust:
         # Laplace's rule: a few trials, all right, are no certainty.
         return float((sum(shares) + 1) / (len(shares) + 2))
 
-    def reading(self, found: Estimate, distance: float, doubt: str | None) -> Measurement:
-        values = {"level_pct": found.level_pct, "level_class": level_class(found.level_pct)}
-        if doubt or found.bin_unclear:
-            return Measurement("uncertain", {**values, "confidence": 0.0}, doubt or "bin_unclear")
-        confidence = self.confidence(distance, found.level_pct)
-        return Measurement("ok", {**values, "confidence": confidence})
+    def reading(
+        self, found: Estimate, distance: float, doubt: str | None, coverage: Coverage
+    ) -> Measurement:
+        level = found.level_pct
+        doubt = doubt or ("bin_unclear" if found.bin_unclear else None)
+        confidence = self.share_right(distance, no_bin=level is None)
+        # All but a near copy of a taught photo may show a level that was never taught.
+        if level is not None and distance > np.median(self.trial_distances) / 5:
+            confidence *= coverage.taught_share(level)
+            doubt = doubt or (None if coverage.trusts(level) else "untaught_level")
+        values = {"level_pct": level, "level_class": level_class(level)}
+        reading = Measurement("ok", {**values, "confidence": round(confidence, 2)})
+        return reading.doubted(doubt) if doubt else reading
 
 
-def fit_trust(trials: Iterable[Trial], gaps: Array) -> Trust:
+def fit_trust(trials: Iterable[Trial]) -> Trust:
     rows = [
         (t.distance, t.found.level_pct is None, is_right(t.label, t.found.level_pct), t.cluster)
         for t in trials
     ]
-    distances, no_bin, right, clusters = map(np.array, zip(*rows, strict=True))
-    return Trust(distances, no_bin, right, clusters, gaps)
+    return Trust(*map(np.array, zip(*rows, strict=True)))
 
 
 def is_right(label: Span | None, level: float | None) -> bool:

@@ -107,7 +107,7 @@ def test_one_group_gives_a_model_but_claims_no_accuracy(taught, caplog):
     assert "all of one group" in caplog.text
 
 
-def test_a_model_taught_only_low_levels_is_not_sure_of_a_full_bin(taught, caplog):
+def test_a_model_taught_only_low_levels_finds_a_fuller_bin_uncertain(taught, caplog):
     def between(samples, low, high):
         return [s for s in samples if (label := read_label(s)) and low <= label.middle <= high]
 
@@ -115,7 +115,8 @@ def test_a_model_taught_only_low_levels_is_not_sure_of_a_full_bin(taught, caplog
     measure = backbone.load(fit(low), None)
     assert "-100%, so those levels get misread" in caplog.text
     assert measure(low[0].read_frames()).values["confidence"] > 0.5
-    assert max(measure(s.read_frames()).values["confidence"] for s in between(taught, 70, 99)) < 0.5
+    fuller = [measure(sample.read_frames()) for sample in between(taught, 45, 99)]
+    assert {reading.reason for reading in fuller} == {"untaught_level", "unfamiliar"}
 
 
 def test_sets_that_cannot_teach_are_refused(taught):
@@ -158,7 +159,7 @@ def test_only_a_like_model_can_be_started_from(model_path, taught):
 def test_a_model_of_the_first_release_measures_and_can_be_started_from(model_path, taught):
     model = read_model(model_path)
     names = model.arrays.keys() - {"head", "ladder", "steepness", "reach"}
-    names -= {"known_patches", "patch_limit", "trial_clusters", "gaps"}
+    names -= {"known_patches", "patch_limit", "trial_clusters", "gaps", "trusted_levels"}
     head = np.zeros((17, 4), np.float32)
     head[-1, 0] = 42
     old = replace(model, arrays={"head": head, **{name: model.arrays[name] for name in names}})

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from edge.inference.arrays import unit
-from edge.tasks.fill.coverage import find_gaps
 from edge.tasks.fill.familiarity import left_out_distances
 from edge.tasks.fill.lessons import Lessons
 from edge.tasks.fill.levels import CLASSES, OVER_THE_RIM, Span, level_class
@@ -56,38 +55,24 @@ def test_left_out_estimates_cannot_learn_labels_that_are_noise():
 def test_confidence_is_the_record_at_that_distance():
     distances = np.linspace(0, 1, 100)
     trust = Trust(distances, np.zeros(100, bool), distances < 0.5)
-    assert trust.confidence(0.1, 50) == round(21 / 22, 2)
-    assert trust.confidence(0.9, 50) == round(1 / 22, 2)
-    assert trust.confidence(0.1, None) == 0.5
+    assert trust.share_right(0.1, no_bin=False) == 21 / 22
+    assert trust.share_right(0.9, no_bin=False) == 1 / 22
+    assert trust.share_right(0.1, no_bin=True) == 0.5
 
 
 def test_the_photos_of_one_new_stay_count_as_one_trial():
     trust = Trust(np.zeros(20), np.zeros(20, bool), np.ones(20, bool), np.arange(20) // 10)
-    assert trust.confidence(0, 50) == 3 / 4
+    assert trust.share_right(0, no_bin=False) == 3 / 4
 
 
 def test_a_new_stay_is_not_judged_by_photos_of_taught_ones():
     clusters = np.arange(-30, 2)
     trust = Trust(np.where(clusters < 0, 0.1, 0.3), np.zeros(32, bool), clusters < 0, clusters)
-    assert trust.confidence(0.05, 50) == round(21 / 22, 2)
-    assert trust.confidence(0.11, 50) == 1 / 4
+    assert trust.share_right(0.05, no_bin=False) == 21 / 22
+    assert trust.share_right(0.11, no_bin=False) == 1 / 4
 
 
 def test_a_new_stay_is_judged_by_every_stay_and_not_by_the_nearest():
     stays = np.arange(120) // 30
     trust = Trust(0.1 + stays / 10, np.zeros(120, bool), stays == 0, stays)
-    assert trust.confidence(0.1, 50) == round(2 / 6, 2)
-
-
-def test_levels_far_from_every_label_are_gaps():
-    assert find_gaps([None, *(Span(v, v) for v in range(0, 101, 25))]).tolist() == []
-    gaps = find_gaps([Span(0, 0), Span(51, 60)])
-    assert gaps.tolist() == [[16, 35], [76, 100]]
-    assert find_gaps([Span(100, 100)], gaps).tolist() == [[16, 35], [76, 84]]
-
-
-def test_a_reading_beside_a_gap_is_less_sure():
-    gaps = np.array([[71, 100]])
-    trust = Trust(np.full(18, 0.1), np.zeros(18, bool), np.ones(18, bool), gaps=gaps)
-    assert [trust.confidence(0.1, level) for level in (20, 55)] == [0.95, 0.47]
-    assert trust.confidence(0, 55) == 0.95
+    assert trust.share_right(0.1, no_bin=False) == 2 / 6
