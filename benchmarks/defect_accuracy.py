@@ -17,7 +17,7 @@ from edge.inference.backbones.features import FittingBackbone
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frames
 from edge.tasks.defect import TASK, DefectOptions, backbone
-from edge.tasks.defect.labels import OK, even_folds, read_label, read_lessons
+from edge.tasks.defect.labels import OK, UNKNOWN, even_folds, read_label, read_lessons
 from edge.tasks.protocol import FitOptions, Measurement
 from edge.tasks.registry import find_method
 from edge.tasks.sample import Sample
@@ -76,6 +76,18 @@ def print_areas(samples: Samples, found: Sequence[Measurement]) -> None:
         print(f"  {kind}: area over the mask's {np.percentile(some, [25, 50, 75]).round(2)}")
 
 
+def print_confidences(samples: Samples, found: Sequence[Measurement]) -> None:
+    outcomes = defaultdict(list)
+    for sample, each in zip(samples, found, strict=True):
+        label = each.values["label"]
+        wrong = label if label in (OK, UNKNOWN) else "a taught name"
+        outcome = "right" if label == read_label(sample) else f"called {wrong}"
+        outcomes[outcome].append(each.values["confidence"])
+    for outcome, some in sorted(outcomes.items()):
+        usual, sure = np.median(some), np.mean(np.greater_equal(some, 0.9))
+        print(f"  {outcome}: {len(some)}, median confidence {usual:.2f}, {sure:.0%} at 0.9 or more")
+
+
 def left_out(
     parts: Sequence[Split], method: str = "backbone", **flags: str
 ) -> tuple[Samples, list[Measurement]]:
@@ -96,6 +108,7 @@ def report(title: str, parts: Sequence[Split], **flags: str) -> None:
     refused = sum(each.status != "ok" for each in found)
     cost = f"{time.process_time() - started:.0f} s"
     print(f"{title}: n={len(found)} {refused=} {metrics} {confidence=:.3f} ({cost})", flush=True)
+    print_confidences(samples, found)
     print_areas(samples, found)
 
 

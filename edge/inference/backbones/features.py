@@ -25,7 +25,7 @@ class Features:
 class Backbone:
     """A graph from RGB in 0..1 to a feature map and, optionally, a pooled vector.
 
-    Stations take turns on one network, which saves memory. Each worker of a batch gets its own.
+    Stations take turns on one network, which saves memory. Workers of `on_all_cores` get one each.
     """
 
     def __init__(self, graph: bytes) -> None:

@@ -1,7 +1,7 @@
 """Method `backbone`: small heads on a frozen network's patches, which find and name defects."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cache
 from typing import Any
@@ -15,18 +15,15 @@ from edge.inference.backbones.features import Backbone, FittingBackbone
 from edge.inference.model import Model
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frames
-from edge.tasks.chances import chances
+from edge.tasks.defect.assembly import fit_inspector
 from edge.tasks.defect.bands import checked, read_bands, read_outline, survey
-from edge.tasks.defect.extent import Reach
 from edge.tasks.defect.fusion import Choice, Metrics, Mix, all_mixes, choose
 from edge.tasks.defect.inspector import Inspector, read_inspector
 from edge.tasks.defect.labels import OK, even_folds, read_lessons
-from edge.tasks.defect.looks import Eyes, Looks, look_at_all
-from edge.tasks.defect.novelty import Normal, fused
-from edge.tasks.defect.scoring import score_labels
-from edge.tasks.defect.teaching import Lessons, cover_of, learn_normal, limits_of, teach
+from edge.tasks.defect.looks import Eyes, look_at_all
+from edge.tasks.defect.novelty import Normal
+from edge.tasks.defect.teaching import Lessons, cover_of, learn_normal
 from edge.tasks.defect.tiles import Tiling, find_tiling
-from edge.tasks.defect.whole import try_whole
 from edge.tasks.protocol import FitOptions, Measure, Measurement
 from edge.tasks.sample import Sample
 from edge.tasks.unpacking import unpacking
@@ -36,8 +33,6 @@ USES_FLAGS = ("backbone", "fusion")
 FEWEST_SAMPLES = 4
 
 _FOLDS = 4
-# Naming whole photos gives one name, however many defects there are, so it must do clearly better.
-_WHOLE_LEAD = 0.05
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +70,7 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     @cache
     def trial(choice: Choice) -> tuple[Inspector, Metrics]:
         normals = [normal(mix) for mix in choice.mixes] if names[0] == OK else []
-        return _try({mix: looks[mix] for mix in choice.mixes}, normals, lessons)
+        return fit_inspector({mix: looks[mix] for mix in choice.mixes}, normals, lessons)
 
     if not whole_groups:
         fit_options = replace(fit_options, show_table=lambda title, rows: None)
@@ -130,34 +125,3 @@ def _folds(
         return folds, True
     log.warning("too few groups to leave one out, so accuracy is unknown; add another group")
     return even_folds([replace(sample, group=None) for sample in samples], order, _FOLDS), False
-
-
-def _try(
-    looks: Mapping[Mix, Looks], normals: Sequence[tuple[Normal, Array]], lessons: Lessons
-) -> tuple[Inspector, Metrics]:
-    names, truth = lessons.names, [lessons.names[kind] for kind in lessons.kinds]
-    summaries = [each.summaries for each in looks.values()]
-    whole = try_whole(summaries, lessons.kinds, len(names), lessons.folds)
-    said = [
-        whole.namer.name(*row, names)[0]
-        for row in zip(whole.scores, whole.strangeness, strict=True)
-    ]
-    as_wholes = score_labels(
-        truth, said, list(1 - chances(whole.namer.sharpness * whole.scores)[:, 0])
-    )
-    if not normals:
-        return Inspector(names, whole.namer), as_wholes
-    novelty = fused([novelties for _, novelties in normals])
-    taught = teach(looks, novelty, lessons)
-    by_spots = score_labels(truth, taught.labels, taught.anomaly_scores)
-    reductions = [each.reduction for each in looks.values()]
-    inspector = Inspector(names, whole.namer, reductions, [normal for normal, _ in normals])
-    may_choose = len(names) > 1 and all(cover is None for cover in lessons.covers)
-    if may_choose and as_wholes["balanced_accuracy"] > by_spots["balanced_accuracy"] + _WHOLE_LEAD:
-        limits = limits_of(lessons, novelty, [None] * len(truth))
-        return replace(inspector, limits=limits), as_wholes
-    masked = lessons.kinds[[cover is not None for cover in lessons.covers]]
-    reach = Reach(np.isin(range(len(names)), masked))
-    return replace(
-        inspector, limits=taught.limits, spotter=taught.spotter, namer=taught.namer, reach=reach
-    ), by_spots

@@ -9,8 +9,10 @@ import numpy as np
 from edge.errors import InputError
 from edge.inference.arrays import Array
 from edge.inference.model import Model
+from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Pixels
-from edge.tasks.defect import paper
+from edge.tasks.defect import svm_method
+from edge.tasks.defect.descriptors import Descriptor
 from edge.tasks.defect.distances import nearest
 from edge.tasks.protocol import FitOptions, Measure
 from edge.tasks.sample import Sample
@@ -35,7 +37,8 @@ def _interest_points(grey: Pixels) -> Array:
 def _learn_words(pictures: Callable[[int], list[Pixels]]) -> Array:
     from sklearn.cluster import KMeans
 
-    points = np.unique(np.vstack(list(map(_interest_points, pictures(_PHOTOS_FOR_WORDS)))), axis=0)
+    found = list(on_all_cores(_interest_points, pictures(_PHOTOS_FOR_WORDS)))
+    points = np.unique(np.vstack(found), axis=0)
     if len(points) < WORDS:
         raise InputError(
             f"bow-svm needs {WORDS} interest points in each band, and these photos have "
@@ -53,13 +56,13 @@ def _count_words(words: Array, grey: Pixels) -> Array:
     return np.bincount(found, minlength=len(words)) / max(len(found), 1)
 
 
-_BOW = paper.Descriptor("bow-svm", _learn_words, _count_words)
+_BOW = Descriptor("bow-svm", _learn_words, _count_words)
 
 
 def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
-    return paper.fit(_BOW, samples, fit_options)
+    return svm_method.fit(_BOW, samples, fit_options)
 
 
 def load(model: Model | None, options: Any) -> Measure:
     with unpacking("defect", model) as given:
-        return paper.load(_BOW, given)
+        return svm_method.load(_BOW, given)

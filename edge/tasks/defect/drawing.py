@@ -3,24 +3,23 @@
 import cv2
 import numpy as np
 
-from edge.optics.frame import Frames, Pixels, first_frame
+from edge.optics.frame import Frame, Frames, Pixels, first_frame, to_8_bits
 from edge.tasks.protocol import Measurement
 
 _RED, _GREEN, _AMBER = (255, 60, 40), (60, 220, 90), (255, 170, 0)
 _LEAST_SIDE = 480
+_MOST_TINT = 90
+_STRIP_ROWS = 32
 
 
 def draw(frames: Frames, measurement: Measurement) -> Pixels:
     frame, values = first_frame(frames), measurement.values
     # A small photo is enlarged, so that the names fit.
     zoom = max(1.0, _LEAST_SIDE / max(frame.size))
-    picture = cv2.resize(frame.rgb8(), None, fx=zoom, fy=zoom)
+    picture = Frame(cv2.resize(to_8_bits(frame.pixels), None, fx=zoom, fy=zoom)).rgb8()
     height, width, _ = picture.shape
     if measurement.detail is not None:
-        cover = cv2.resize(0.35 * measurement.detail.astype(np.float32) ** 2, (width, height))
-        # numpy takes many times as long to spread three values over a picture.
-        amber = np.tile(np.full((width, 3), _AMBER, np.uint8), (height, 1, 1))
-        picture = cv2.blendLinear(picture, amber, 1 - cover, cover)
+        _tint(picture, measurement.detail)
     line = max(1, round(max(width, height) / 600))
     for box in values["boxes"]:
         x, y, across, down = (round(box[key] * zoom) for key in ("x", "y", "width", "height"))
@@ -29,6 +28,18 @@ def draw(frames: Frames, measurement: Measurement) -> Pixels:
     colour = _RED if values["defective"] else _GREEN
     _write(picture, f"{values['label']} {values['confidence']:.2f}", 0, height, colour, line)
     return picture
+
+
+def _tint(picture: Pixels, heat: Pixels) -> None:
+    """In place and in strips, since a large picture in floats takes hundreds of megabytes."""
+    height, width, _ = picture.shape
+    covers = cv2.resize((_MOST_TINT * heat**2).round().astype(np.uint8), (width, height))
+    amber = np.full((_STRIP_ROWS, width, 3), _AMBER, np.uint8)
+    for top in range(0, height, _STRIP_ROWS):
+        rows = slice(top, top + _STRIP_ROWS)
+        if covers[rows].any():
+            cover = covers[rows] / np.float32(255)
+            picture[rows] = cv2.blendLinear(picture[rows], amber[: len(cover)], 1 - cover, cover)
 
 
 def _write(picture: Pixels, text: str, x: int, y: int, colour: tuple[int, ...], line: int) -> None:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edge.inference.arrays import Array
-from edge.tasks.chances import chances
+from edge.tasks.chances import sigmoid
 from edge.tasks.defect.labels import OK, UNKNOWN
 from edge.tasks.defect.novelty import strength
 from edge.tasks.defect.spot_namer import SpotNamer, describe, stacked
@@ -39,7 +39,7 @@ class Limits:
         return np.stack([counted[..., 0], counted.mean(axis=-1)], axis=-1) - self.thresholds
 
     def chance(self, margin: Array) -> Array:
-        return chances(np.stack([np.zeros_like(margin), self.sharpness * margin], axis=-1))[..., 1]
+        return sigmoid(self.sharpness * margin)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """What is kept of a region's backbone features: a summary of the whole, and a compact map."""
 
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,9 +40,11 @@ class Eyes:
     tiling: Tiling
     gains: Mapping[str, float]
 
-    def features(self, frames: Frames, mixes: Iterable[Mix]) -> dict[Mix, Features]:
+    def features(self, frames: Frames, mixes: Sequence[Mix]) -> dict[Mix, Features]:
         pictures = levelled(frames, self.gains)
-        return {mix: self.tiling.features(self.backbone, pictures, mix) for mix in mixes}
+        tiles = (tile for mix in mixes for tile in self.tiling.cut(pictures, mix))
+        features = list(on_all_cores(self.backbone.features, tiles))
+        return dict(zip(mixes, self.tiling.join(features), strict=True))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,12 @@
-"""Backbone features of a whole region, a tile at a time, so that small defects stay in sight."""
+"""Cuts a region into tiles, so that small defects stay in sight, and joins their features."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from edge.inference.backbones.features import Backbone, Features
+from edge.inference.backbones.features import Features
 from edge.optics.frame import Frame, Pixels
 from edge.tasks.defect.fusion import Mix
 
@@ -24,16 +24,18 @@ class Tiling:
     columns: int
     rows: int
 
-    def features(self, backbone: Backbone, pictures: Mapping[str, Pixels], mix: Mix) -> Features:
-        rgb8 = _mixed([self._stretched(pictures[band]) for band in mix])
-        tiles = [
-            [backbone.features(tile) for tile in np.hsplit(strip, self.columns)]
-            for strip in np.vsplit(rgb8, self.rows)
-        ]
-        return Features(
-            np.vstack([np.hstack([tile.patches for tile in strip]) for strip in tiles]),
-            np.mean([tile.pooled for strip in tiles for tile in strip], axis=0),
-        )
+    def cut(self, pictures: Mapping[str, Pixels], mix: Mix) -> list[Pixels]:
+        """The tiles of this mix, row by row."""
+        strips = np.vsplit(_mixed([self._stretched(pictures[band]) for band in mix]), self.rows)
+        return [tile for strip in strips for tile in np.hsplit(strip, self.columns)]
+
+    def join(self, tiles: Sequence[Features]) -> Iterator[Features]:
+        """The features of each mix, from those of its tiles."""
+        for strips in np.arange(len(tiles)).reshape(-1, self.rows, self.columns):
+            yield Features(
+                np.vstack([np.hstack([tiles[n].patches for n in strip]) for strip in strips]),
+                np.mean([tiles[n].pooled for n in strips.flat], axis=0),
+            )
 
     def _stretched(self, pixels: Pixels) -> Pixels:
         size = self.side * self.columns, self.side * self.rows

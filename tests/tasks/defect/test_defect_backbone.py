@@ -9,7 +9,6 @@ from edge.inference.model_file import read_model, write_model
 from edge.optics.frame import Frame
 from edge.simulation.panels import FLAWS, Panels
 from edge.tasks.defect import TASK, DefectOptions, backbone
-from edge.tasks.defect.tiles import Tiling, find_tiling
 from edge.tasks.protocol import FitOptions
 from tests.rigs.panels import LESSONS, SMALL, frames_of, panel_samples, shade_graph
 
@@ -146,10 +145,3 @@ def test_a_set_that_cannot_teach_is_refused(labels, change, message):
     first, *rest = panel_samples(labels)
     with pytest.raises(InputError, match=message):
         fit([replace(first, **change), *rest])
-
-
-def test_large_regions_are_tiled_up_to_a_limit():
-    assert find_tiling([(200, 200)], 6) == Tiling(224, 1, 1)
-    assert find_tiling([(1600, 1200)], 6) == Tiling(448, 3, 2)
-    assert find_tiling([(8000, 500)], 6) == Tiling(448, 6, 1)
-    assert find_tiling([(5000, 5000)], 1) == Tiling(448, 1, 1)

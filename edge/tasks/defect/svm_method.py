@@ -1,21 +1,20 @@
-"""The panel paper's classifier, for either of its descriptors. It names a whole photo."""
+"""What `elbp-svm` and `bow-svm` share: a classifier that names a whole photo by a descriptor."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-import cv2
 import numpy as np
 
 from edge.errors import InputError
 from edge.inference.arrays import Array
 from edge.inference.model import Model
 from edge.inference.parallel import on_all_cores
-from edge.optics.frame import Frame, Frames, Pixels
+from edge.optics.frame import Frames
 from edge.tasks.chances import best_sharpness, chances
-from edge.tasks.defect.augmentation import COPIES, augmented
-from edge.tasks.defect.bands import checked, levelled, read_bands, survey
-from edge.tasks.defect.fusion import Choice, Metrics, Mix, all_mixes, choose
+from edge.tasks.defect.bands import checked, survey
+from edge.tasks.defect.descriptors import Descriptor, describe_all, grey_pictures
+from edge.tasks.defect.fusion import Choice, Metrics, choose
 from edge.tasks.defect.labels import OK, even_folds, read_lessons
 from edge.tasks.defect.scoring import score_labels
 from edge.tasks.defect.svm import Svm, fit_svm, grid_search
@@ -25,18 +24,6 @@ from edge.tasks.protocol import FitOptions, Measure, Measurement
 from edge.tasks.sample import Sample
 
 _FOLDS = 5
-# A kernel holds every pair of rows, so a large set gets fewer copies.
-_MOST_ROWS = 5000
-_MOST_SIDE = 1024
-
-
-@dataclass(frozen=True)
-class Descriptor:
-    """A method's own part. What `learn` finds in a mix's pictures is kept in the model."""
-
-    method: str
-    learn: Callable[[Callable[[int], list[Pixels]]], Array]
-    describe: Callable[[Array, Pixels], Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +43,7 @@ def fit(descriptor: Descriptor, samples: Sequence[Sample], fit_options: FitOptio
             "add samples, or leave out --method to learn from sound ones alone"
         )
     gains, _ = survey(samples)
-    learnt, features = _describe_all(descriptor, samples, gains, fit_options)
+    learnt, features = describe_all(descriptor, samples, gains, fit_options)
 
     def joined(choice: Choice) -> Array:
         return np.concatenate([features[mix] for mix in choice.mixes], axis=-1)
@@ -112,8 +99,9 @@ def load(descriptor: Descriptor, model: Model) -> Measure:
     gains, sharpness, farthest = (model.parameters[k] for k in ("gains", "sharpness", "farthest"))
 
     def measure(frames: Frames) -> Measurement:
-        pictures = _pictures(frames, gains, mixes)
-        features = np.hstack([descriptor.describe(learnt[m], pictures[m]) for m in mixes])[None]
+        pictures = grey_pictures(frames, gains, mixes)
+        described = on_all_cores(lambda mix: descriptor.describe(learnt[mix], pictures[mix]), mixes)
+        features = np.hstack(list(described))[None]
         odds = chances(sharpness * svm.scores(features)[0])
         anomaly = 1 - odds[0] if model.labels[0] == OK else None
         found = verdict(model.labels[odds.argmax()], odds.max(), anomaly)
@@ -121,47 +109,3 @@ def load(descriptor: Descriptor, model: Model) -> Measure:
         return found if familiar else found.doubted("unfamiliar")
 
     return checked(measure, model.bands)
-
-
-def _pictures(
-    frames: Frames, gains: Mapping[str, float], mixes: Sequence[Mix]
-) -> dict[Mix, Pixels]:
-    """The paper's early fusion is the mean of the bands."""
-    greys = {}
-    for band, pixels in levelled(frames, gains).items():
-        size = np.array(Frame(pixels).size)
-        size = np.maximum(size * min(1, _MOST_SIDE / size.max()), np.minimum(size, 16)).astype(int)
-        greys[band] = cv2.resize(Frame(pixels).grey(), size.tolist(), interpolation=cv2.INTER_AREA)
-    return {
-        mix: np.mean([greys[band] for band in mix], axis=0).round().astype(np.uint8)
-        for mix in mixes
-    }
-
-
-def _describe_all(
-    descriptor: Descriptor,
-    samples: Sequence[Sample],
-    gains: Mapping[str, float],
-    fit_options: FitOptions,
-) -> tuple[dict[Mix, Array], dict[Mix, Array]]:
-    """By mix: what the descriptor learnt, and features by sample and copy."""
-    mixes = all_mixes(samples[0].bands)
-    copies = min(COPIES, _MOST_ROWS // len(samples))
-
-    def learn(mix: Mix) -> Array:
-        def some_pictures(most: int) -> list[Pixels]:
-            rows = np.random.RandomState(0).permutation(len(samples))[:most]
-            return [_pictures(read_bands(samples[row]), gains, [mix])[mix] for row in rows]
-
-        return descriptor.learn(some_pictures)
-
-    learnt = {mix: learn(mix) for mix in mixes}
-
-    def describe(row: int) -> dict[Mix, list[Array]]:
-        return {
-            mix: [descriptor.describe(learnt[mix], copy) for copy in augmented(grey, row, copies)]
-            for mix, grey in _pictures(read_bands(samples[row]), gains, mixes).items()
-        }
-
-    rows = list(on_all_cores(describe, fit_options.progress(range(len(samples)), "Reading photos")))
-    return learnt, {mix: np.array([row[mix] for row in rows], np.float32) for mix in mixes}
