@@ -4,11 +4,10 @@ import sqlite3
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from datetime import datetime
 
 import orjson
 
-from edge.formats.records import Values
+from edge.formats.records import Values, parse_time
 from edge.host import Host
 from edge.store.database import DATABASE, open_for_reading
 
@@ -27,7 +26,7 @@ _OF_STATION = "SELECT json FROM records WHERE station = ? AND seq"
 
 
 def unix_s(record: Values) -> float:
-    return datetime.fromisoformat(record["time"].replace("Z", "+00:00")).timestamp()
+    return parse_time(record["time"]).timestamp()
 
 
 class History:

@@ -87,8 +87,8 @@ def _warnings(host: Host) -> list[str]:
     if problem := health["settings_problem"]:
         warnings.append(
             f"{host.config.name} is broken, so the last good settings are running in its place.\n"
-            f"{problem}\nMend the file, or keep the running settings: see Health."
+            f"{problem}\nCorrect the file, or keep the running settings: see Health."
         )
     if not health["durable"]:
         warnings.append("Writing fails, so readings are held in memory. Do not switch off.")
-    return warnings
+    return [*warnings, *health.get("service_problems", {}).values()]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
+from edge.arm.settings import ARM_STATUS
 from edge.control import NoDaemonError, tell
 from edge.diagnosis.broker import check_broker
 from edge.diagnosis.findings import Finding, safe_to_leave
@@ -24,7 +25,7 @@ def examine(host: Host) -> list[Finding]:
         daemon = Finding("daemon", "warn", f"has no console: {problem}", "change console.listen")
     else:
         daemon = Finding("daemon", "ok", "runs")
-    return [daemon, _check_file(host), *_check_parts(host.settings, host)]
+    return [daemon, _check_file(host), *_check_services(host), *_check_parts(host.settings, host)]
 
 
 def report(findings: list[Finding]) -> Values:
@@ -55,8 +56,23 @@ def _check_file(host: Host) -> Finding:
 def _settings_finding(problem: str | None) -> Finding:
     if problem is None:
         return Finding("settings", "ok", "valid")
-    cure = "mend the file, then: systemctl reload perch. Until then the last good one is used"
+    cure = "correct the file, then: systemctl reload perch. Until then the last good one is used"
     return Finding("settings", "bad", problem, cure)
+
+
+def _check_services(host: Host) -> Iterator[Finding]:
+    problems = host.health().get("service_problems", {})
+    for section, problem in problems.items():
+        yield Finding(section, "bad", problem, "correct that; the daemon tries again by itself")
+    if host.settings.arm and "arm" not in problems:
+        arm = host.obey({"command": ARM_STATUS})
+        if not arm["online"]:
+            yield Finding("arm", "bad", "does not answer", "check its power, cable and arm.port")
+        elif arm["fault"]:
+            cure = "make sure that it can move, then: perch tell clear_arm"
+            yield Finding("arm", "bad", f"has stopped on a fault: {arm['fault']}", cure)
+        else:
+            yield Finding("arm", "ok", "answers")
 
 
 def _check_parts(settings: Settings, host: Host | None) -> Iterator[Finding]:

@@ -1,4 +1,5 @@
 import json
+import socket
 import zipfile
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,6 +18,7 @@ from edge.training.dataset import read_dataset
 from edge.training.fitting import fit_model
 from tests.rigs.broker import Broker, Subscriber, free_port, wait_until
 from tests.rigs.certificates import Certificates
+from tests.rigs.console import appliance, logged_in, write_device
 from tests.rigs.device import pebbles, running_daemon, save_photos, stored, write_config
 
 BELT = {"belt": "task: size, method: watershed, mm_per_px: 0.5, every: 1h, title: '=1+1<b>'"}
@@ -107,6 +109,26 @@ def test_a_blind_station_and_unapplied_settings_are_not_safe_to_leave(tmp_path, 
     assert "invalid (dark)" in doctor.stdout
     assert "changes that are not applied" in doctor.stdout
     assert doctor.stdout.endswith("NOT safe to leave.\n")
+
+
+def test_a_server_that_is_down_and_a_silent_arm_are_not_safe_to_leave(folder, perch):
+    port = free_port()
+    stations = BELT | {"table": "task: sort, mm_per_px: 1, every: 1h"}
+    config, _ = write_device(folder, write_config(folder, stations).read_text().partition("\n")[2])
+    config.write_text(
+        f"{config.read_text()}modbus: {{listen: {port}}}\n"
+        f"arm:\n  port: {folder}/unplugged\n  work_area_mm: [[0, 0], [300, 0], [300, 300]]\n"
+        "  parts: {station: table, origin_mm: [0, 300]}\n  reject_mm: [200, 50]\n"
+    )
+    # Only settings that have run before may start without one of their servers.
+    with appliance(config):
+        pass
+    with socket.create_server(("127.0.0.1", port)), appliance(config) as device:
+        bad = {finding.check: finding.text for finding in consult(config) if finding.state == "bad"}
+        assert (bad["arm"], "in use" in bad["modbus"]) == ("does not answer", True)
+        assert "in use" in perch("status", "--config", config).stdout
+        with logged_in(device.console.url) as client:
+            assert "in use" in client.get("/").text
 
 
 def test_a_broker_with_a_strange_certificate_fails_at_tls(folder):

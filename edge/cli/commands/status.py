@@ -40,6 +40,7 @@ def _overview(status: Mapping[str, Any]) -> dict[str, str]:
         "disk": f"{byte_size(status['disk']['free_bytes'])} free{held}",
         "clock": f"{status['time']}, {status['clock']}",
         "console": status.get("console_problem") or "  ".join(status["console_urls"]) or "off",
+        **status.get("service_problems", {}),
     }
 
 
