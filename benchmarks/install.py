@@ -1,18 +1,14 @@
 """Shows that `perch demo` runs when the last commit is installed as a user would install it."""
 
 import json
-import subprocess
 import sys
 import time
 import venv
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-CHECKOUT = Path(__file__).resolve().parents[1]
-
-
-def run(*command: str | Path, cwd: Path) -> str:
-    return subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE, text=True, check=True).stdout
+from provisioning.package.environment import CHECKOUT
+from provisioning.package.target import run
 
 
 def build_wheel(folder: Path) -> Path:
@@ -40,7 +36,7 @@ def install_and_demo(source: str, url: str) -> None:
         f"{count['arrived']} of {count['stored']} records arrived, from {', '.join(measured)}",
         flush=True,
     )
-    if measured != ["aluminium", "copper", "shredder"]:
+    if not measured or set(measured) != {line["station"] for line in lines if "status" in line}:
         sys.exit(f"{source}: a station measured nothing")
 
 

@@ -3,20 +3,25 @@
 Give it the folder of a build for bookworm and amd64, or let it build one.
 """
 
-import json
 import shutil
-import sys
 import time
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.guest import (
+    await_reading,
+    await_record,
+    expect,
+    packages_for_the_guest,
+    records,
+    repack_as_later,
+    unit,
+)
+from benchmarks.installation_sandbox import sandbox
 from edge.arm.simulated import SimulatedArm
 from edge.simulation.parts import Cell
-from provisioning.package.debs import write_sums
-from provisioning.package.target import run
 from tests.rigs.arm import Cable
-from tests.rigs.device import pebbles, save_photos
 from tests.rigs.machine import STICK, Machine
 
 STATIONS = """
@@ -38,18 +43,6 @@ arm:
   parts: {station: table, origin_mm: [0, 300]}
   reject_mm: [200, 50]
 modbus: {listen: "127.0.0.1:502"}
-"""
-# Run under the service's own sandbox.
-PROBE = f"""
-mkfifo /tmp/input
-perch train size {STICK}/sieved --method watershed --out /tmp/m.perch --background <> /tmp/input
-for usb in /dev/bus/usb/*/002; do true <> "$usb"; done
-/opt/perch/bin/python -c '
-import ctypes
-assert ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(256)) >= 0, "adjtimex is refused"'
-for forbidden in "date -s @0" "touch /var/lib/open/file" "head -c 1 /dev/open" "ls /home"; do
-  if $forbidden 2>/dev/null; then echo "allowed: $forbidden"; exit 1; fi
-done
 """
 PYTHON = "setpriv --reuid perch --regid perch --clear-groups /opt/perch/bin/python"
 
@@ -102,33 +95,6 @@ def measure(machine):
     fields = "PERCH_STATION=belt PRIORITY=4 SYSLOG_IDENTIFIER=perch"
     expect(machine.run(f"journalctl -q {fields}"), "the journal names the station")
     return f"vivid d50 {reading['values']['d50_mm']} mm; Basler, arm, port 502; nothing compiled"
-
-
-def sandbox(machine):
-    radii = range(10, 22, 2)
-    folder = save_photos(machine.stick / "sieved", [pebbles(radius, radius) for radius in radii])
-    rows = "".join(f"{number:03}.png,{radius}\n" for number, radius in enumerate(radii))
-    (folder / "labels.csv").write_text(f"file,d50\n{rows}")
-    (machine.stick / "probe").write_text(PROBE)
-    machine.run(f"""
-        # One emulated core leaves a training at the lowest priority no time beside the daemon.
-        systemctl stop perch
-        # The serial adapter stands in for a Basler camera on USB.
-        mkdir -p /run/udev/rules.d
-        sed s/2676/0403/ /lib/udev/rules.d/70-perch.rules > /run/udev/rules.d/71-stand-in.rules
-        udevadm control --reload
-        udevadm trigger --settle --attr-match=idVendor=0403
-        grep -x 1000 /sys/module/usbcore/parameters/usbfs_memory_mb
-        # Open to anyone, so that only the sandbox can refuse them.
-        mkdir -p -m 777 /var/lib/open
-        [ -e /dev/open ] || mknod -m 666 /dev/open b $(tr : ' ' < /sys/block/vda/dev)
-        sed -e '/^\\(Exec\\|Restart\\|Watchdog\\|Timeout\\)/d' -e 's|/run/perch|/run/probe|' \\
-          -e 's|^RuntimeDirectory=.*|RuntimeDirectory=probe|' \\
-          -e 's|^Type=.*|Type=oneshot\\nExecStart=sh -e {STICK}/probe|' \\
-          /lib/systemd/system/perch.service > /run/systemd/system/probe.service
-        systemctl start probe || {{ journalctl -u probe; false; }}
-    """)
-    return "trains from a stick, opens USB, reads the clock; no other file, device or clock"
 
 
 def reboot(machine):
@@ -196,56 +162,6 @@ def remove(machine):
     return f"settings and {len(before)} records are kept"
 
 
-def records(machine):
-    """By the distribution's Python, which is quick to start and outlives the package."""
-    return machine.run("""
-        setpriv --reuid perch --regid perch --clear-groups python3.11 -S -c '
-import sqlite3
-store = sqlite3.connect("/var/lib/perch/perch.db")
-for row in store.execute("SELECT json FROM records ORDER BY seq"):
-    print(row[0])'
-    """).splitlines()
-
-
-def await_reading(machine, after=()):
-    return await_record(machine, after, station="belt", status="ok")
-
-
-def await_record(machine, after=(), **fields):
-    """From a later run of the daemon than the records `after`."""
-    old_runs = {json.loads(record)["run"] for record in after}
-    deadline = time.monotonic() + 900
-    while time.monotonic() < deadline:
-        for record in map(json.loads, records(machine)):
-            if record["run"] not in old_runs and fields.items() <= record.items():
-                return record
-        time.sleep(10)
-    sys.exit(f"no record with {fields}:\n{machine.run('journalctl -b -u perch -n 60')}")
-
-
-def unit(machine, name):
-    return machine.run(f"systemctl show --value -p {name} perch")
-
-
-def expect(holds, claim):
-    if not holds:
-        sys.exit(f"not so: {claim}")
-
-
-def repack_as_later(first, second):
-    """The same files under a higher version, which saves a build."""
-    shutil.copytree(first, second)
-    for deb in second.glob("*.deb"):
-        version = run("dpkg-deb", "--field", deb, "Version").strip()
-        with TemporaryDirectory() as work:
-            run("dpkg-deb", "--control", deb, "files", cwd=work)
-            control = Path(work, "files/control")
-            control.write_text(control.read_text().replace(version, f"{version}+1"))
-            run("tar", "--zstd", "-cf", "control.tar.zst", "-C", "files", ".", cwd=work)
-            run("ar", "r", deb, "control.tar.zst", cwd=work)
-    write_sums(second)
-
-
 def arm_on_usb(folder):
     """The simulated arm, and QEMU's options for a USB serial adapter that leads to it."""
     cable = Cable(folder / "arm", SimulatedArm(Cell(), speed=1, on_home=lambda: None))
@@ -255,12 +171,6 @@ def arm_on_usb(folder):
 
 STEPS = (install, provision, measure, sandbox, reboot, power_cut, upgrade, watchdog, clean_exit)
 STEPS += (fleet, remove)
-
-
-def packages_for_the_guest(folder):
-    """Those that the command line names, or a new build."""
-    build = ("-m", "provisioning.package", "--release=bookworm", "--arch=amd64", "--out", folder)
-    return Path(sys.argv[1] if sys.argv[1:] else run(sys.executable, *build).strip())
 
 
 def main():
