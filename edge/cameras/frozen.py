@@ -7,6 +7,8 @@ from collections import deque
 from edge.cameras.protocol import CameraError
 from edge.optics.frame import Pixels
 
+FROZEN = "frozen"
+
 # A driver that has lost its sensor can go round its last few buffers.
 _REMEMBERED = 32
 _ROW_STEP = 7
@@ -43,5 +45,5 @@ class Repeats:
             self._repeating_since = None
             raise CameraError(
                 "the same picture keeps coming; for a test pattern, set 'detect_frozen: false'",
-                "frozen",
+                FROZEN,
             )

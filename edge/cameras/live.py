@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from threading import Condition, Event, Thread
 
-from edge.cameras.frozen import Repeats
+from edge.cameras.frozen import FROZEN, Repeats
 from edge.cameras.protocol import Camera, CameraError, CameraSettings, Capture, as_camera_error
 from edge.config.section import Seconds
 from edge.mqtt.backoff import Backoff
@@ -179,8 +179,9 @@ class LiveCamera:
     def _fail(self, error: Exception) -> None:
         with self._changed:
             self._tries_left -= 1
-            if self._tries_left <= 0:
-                self._problem = as_camera_error(error)
+            problem = as_camera_error(error)
+            if self._tries_left <= 0 or problem.reason == FROZEN:
+                self._problem = problem
                 self._changed.notify()
 
     def _count_bad_frame(self, cause: str) -> None:

@@ -22,7 +22,8 @@ def find_driver(driver: str) -> ModuleType:
         if str(error.name).partition(".")[0] != _EXTRAS.get(driver):
             raise
         raise InputError(
-            f"{driver} needs {_EXTRAS[driver]}; run: pip install 'perch-edge[{driver}]'"
+            f"{driver} needs {_EXTRAS[driver]}; "
+            f"install the package perch-{driver}, or with pip, 'perch-edge[{driver}]'"
         ) from None
 
 

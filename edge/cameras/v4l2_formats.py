@@ -8,7 +8,7 @@ import numpy as np
 from edge.cameras.live import BadFrameError
 from edge.cameras.sensor import from_raw
 from edge.optics.frame import Pixels
-from edge.optics.photos import check_jpeg
+from edge.optics.photos import decode_jpeg
 
 MJPEG = "MJPG"
 
@@ -49,7 +49,7 @@ def decode(
 ) -> Pixels:
     """`bits` is how many of a 16-bit format's the camera fills. Raises BadFrameError."""
     if code == MJPEG:
-        return _decode_jpeg(buffer)
+        return _decode_mjpeg(buffer)
     layout, (width, height) = _LAYOUTS[code], size
     if len(buffer) < height * row_bytes:
         raise BadFrameError("a frame was cut short; try a smaller size or another USB port")
@@ -61,13 +61,10 @@ def decode(
     return packed if layout.to_rgb is None else cv2.cvtColor(packed, layout.to_rgb)
 
 
-def _decode_jpeg(buffer: bytes) -> Pixels:
-    content = np.frombuffer(buffer, np.uint8)
+def _decode_mjpeg(buffer: bytes) -> Pixels:
     try:
-        check_jpeg(content)
-        pixels = cv2.imdecode(content, cv2.IMREAD_COLOR_RGB)
+        return decode_jpeg(np.frombuffer(buffer, np.uint8))
     except (ValueError, cv2.error):
-        pixels = None
-    if pixels is None:
-        raise BadFrameError("a JPEG frame was damaged; try a smaller size or another USB port")
-    return pixels
+        raise BadFrameError(
+            "a JPEG frame was damaged; try a smaller size or another USB port"
+        ) from None

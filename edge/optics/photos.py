@@ -140,16 +140,6 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise InputError(f"{path}: the image is damaged or cut short; copy it again") from None
 
 
-def check_jpeg(content: Pixels) -> None:
-    """Raises ValueError on the damage that decoders paint over."""
-    try:
-        simplejpeg.decode_jpeg(content, "GRAY", min_height=1, min_width=1, strict=True)
-    except ValueError as warning:
-        # Phones and webcams draw other warnings with sound photos.
-        if _JPEG_DAMAGE.search(str(warning)):
-            raise
-
-
 def _decode(content: Pixels, flags: int) -> Pixels:
     pixels = cv2.imdecode(content, flags)
     if pixels is None:

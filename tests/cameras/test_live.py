@@ -59,6 +59,14 @@ def test_a_driver_that_goes_round_its_old_buffers_is_frozen_even_after_a_reconne
     assert failure.value.reason == "frozen"
 
 
+def test_a_camera_that_is_frozen_from_the_start_says_so_at_its_first_reading():
+    with (
+        scripted_feed(lambda: cycle([1]), warm_up=1.5, timeout=1) as feed,
+        pytest.raises(CameraError, match="same picture"),
+    ):
+        feed.frames_since(time.monotonic_ns())
+
+
 def test_a_short_freeze_delays_a_frame_and_a_black_one_is_left_to_image_health():
     with scripted_feed(lambda: (n // 20 + 1 for n in count())) as feed:
         shown = [feed.frames_since(time.monotonic_ns())["main"].pixels[0, 0] for _ in range(4)]
@@ -104,6 +112,6 @@ def test_a_stuck_camera_costs_only_its_stations_until_the_daemon_exits_for_a_res
 def test_a_missing_extra_is_one_line(tmp_path):
     config = write_config(tmp_path, {}, camera="{driver: rtsp, url: 'rtsp://localhost/'}")
     result = perch_after("sys.modules['av'] = None", "check", "--config", config)
-    cure = "rtsp needs av; run: pip install 'perch-edge[rtsp]'"
+    cure = "rtsp needs av; install the package perch-rtsp, or with pip, 'perch-edge[rtsp]'"
     assert result.stderr == f"{config}, line 3: cameras.hall.driver: {cure}\n"
     assert result.returncode == 2
