@@ -31,7 +31,7 @@ from tests.rigs.plant import device_on, running, with_lump
 from tests.rigs.records import open_store, reading
 
 ALARMS = 100
-POLLS = 3000
+POLLS, ROUNDS = 1000, 5
 IDLE_S = 30
 READ = struct.pack(">HHHBBHH", 1, 0, 6, 1, 4, 0, 124)
 POLLER = f"""
@@ -100,12 +100,13 @@ def start_pymodbus() -> int:
 
 
 def server_alone(folder: Path) -> None:
-    port, peer = free_port(), start_pymodbus()
+    ports = free_port(), start_pymodbus()
     with open_store(folder) as store:
         store.commit([reading()])
-        with running(ModbusSettings(listen=port), device_on(store, folder)):
+        with running(ModbusSettings(listen=ports[0]), device_on(store, folder)):
             for registers in (2, 124):
-                ours, theirs = (cpu_us_a_poll(p, registers) for p in (port, peer))
+                rounds = [[cpu_us_a_poll(p, registers) for p in ports] for _ in range(ROUNDS)]
+                ours, theirs = map(statistics.median, zip(*rounds, strict=True))
                 print(f"CPU a poll of {registers}: Perch {ours:.0f} µs, pymodbus {theirs:.0f} µs")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _LIBC = ctypes.CDLL(None)
-_TIMEX_BYTES = 256
+_Timex = ctypes.c_char * 256
 _TIME_ERROR = 5
 _BOOT = Path("/proc/sys/kernel/random/boot_id").read_text()[:8]
 
@@ -19,10 +19,11 @@ class Moment:
     uptime_s: float
 
 
-def now() -> Moment:
+def now(*, check_sync: bool = True) -> Moment:
+    """Asking whether the clock is synced takes most of the time. Unchecked, it counts as not."""
     return Moment(
         unix_s=time.clock_gettime(time.CLOCK_REALTIME),
-        synced=_kernel_is_synced(),
+        synced=check_sync and _kernel_is_synced(),
         boot=_BOOT,
         uptime_s=time.clock_gettime(time.CLOCK_BOOTTIME),
     )
@@ -30,4 +31,4 @@ def now() -> Moment:
 
 def _kernel_is_synced() -> bool:
     # Every time daemon reports to the kernel. A zeroed struct only reads the state.
-    return 0 <= _LIBC.adjtimex(ctypes.create_string_buffer(_TIMEX_BYTES)) < _TIME_ERROR
+    return 0 <= _LIBC.adjtimex(_Timex()) < _TIME_ERROR

@@ -13,6 +13,8 @@ Status = Literal["ok", "uncertain", "invalid"]
 Values = Mapping[str, Any]
 
 DEVICE_STATION = "device"
+# The event with the names, types and units of a station's values.
+DESCRIBED = "described"
 SCHEMA_VERSION = 1
 # Under 64 KB with room for the topic, and for what `latest` adds.
 MAX_RECORD_BYTES = 63_000
@@ -97,6 +99,12 @@ def time_fields(moment: Moment) -> Values:
         "boot": moment.boot,
         "uptime_s": round(moment.uptime_s, 3),
     }
+
+
+def parse_time(text: str) -> datetime:
+    """From a record's `time`. Raises ValueError."""
+    # Python 3.10 does not read the Z.
+    return datetime.fromisoformat(text.replace("Z", "+00:00"))
 
 
 def _within_limit(record: dict[str, Any]) -> Values:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from edge.formats.records import Values
+from edge.formats.records import DESCRIBED, Values
 
 # A spreadsheet would run such a cell as a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -25,7 +25,8 @@ def record_row(record: Values, title: str | None = None) -> Values:
     """A record's row, with its station's title."""
     row = {name: record.get(name) for name in _OWN}
     row["title"], row["alarms"] = title, " ".join(map(str, row["alarms"] or ()))
-    values = record.get("values") or {}
+    # That event describes the values to a fleet, and would add columns of its own.
+    values = {} if row["event"] == DESCRIBED else record.get("values") or {}
     if not _OWN_NAMES.isdisjoint(values):
         values = {f"value_{k}" if k in _OWN_NAMES else k: v for k, v in values.items()}
     row |= values

@@ -3,6 +3,7 @@
 import math
 import struct
 from contextlib import AbstractAsyncContextManager
+from itertools import groupby
 
 from edge.plant.clients import Answer, listening
 from edge.plant.points import STATUSES, TICKING, WRAP, Point, as_number
@@ -29,11 +30,9 @@ class ModbusServer(Server):
     def __init__(self, settings: ModbusSettings, device: Device) -> None:
         super().__init__("modbus", settings.listen)
         self._device = device
-        self._points, self._end = served_registers(
-            device.data_dir, device.stations, settings.entries
-        )
-        self._owners = {at // BLOCK: point.station for at, point in self._points.items()}
-        self._packed: dict[int, tuple[object, bytearray, list[int]]] = {}
+        points, self._end = served_registers(device.data_dir, device.stations, settings.entries)
+        by_block = groupby(points.items(), lambda item: item[0] // BLOCK)
+        self._blocks = {number: _Block(dict(own)) for number, own in by_block}
 
     def serving(self) -> AbstractAsyncContextManager[None]:
         return listening(self._address, self._exchange)
@@ -63,28 +62,35 @@ class ModbusServer(Server):
         return bytes([function | 0x80, refusal])
 
     def _registers(self, first: int, count: int) -> bytes:
-        numbers = range(first // BLOCK, (first + count - 1) // BLOCK + 1)
         # All that one answer says of a station comes from one reading.
-        stations = {self._owners[number] for number in numbers if number in self._owners}
-        standings = {station: standing_of(self._device, station) for station in stations}
-        blocks = b"".join(
-            self._block(n, standings[self._owners[n]]) if n in self._owners else _UNUSED
-            for n in numbers
-        )
-        return blocks[2 * (first % BLOCK) :][: 2 * count]
+        standings: dict[str, Standing] = {}
+        blocks = b""
+        for number in range(first // BLOCK, (first + count - 1) // BLOCK + 1):
+            if (block := self._blocks.get(number)) is None:
+                blocks += _UNUSED
+                continue
+            if block.station not in standings:
+                standings[block.station] = standing_of(self._device, block.station)
+            blocks += block.packed(standings[block.station])
+        start = 2 * (first % BLOCK)
+        return blocks[start : start + 2 * count]
 
-    def _block(self, number: int, standing: Standing) -> bytearray:
-        """Between two readings, only what follows the clock is packed anew."""
-        version = standing.version
-        packed_version, block, addresses = self._packed.get(number, (None, bytearray(), []))
-        if packed_version != version:
-            block = bytearray(_UNUSED)
-            addresses = [at for at in self._points if at // BLOCK == number]
-            ticking = [at for at in addresses if self._points[at].name in TICKING]
-            self._packed[number] = (version, block, ticking)
-        for at in addresses:
-            _FLOAT.pack_into(block, 2 * (at % BLOCK), _number(self._points[at], standing))
-        return block
+
+class _Block:
+    """BLOCK registers of one station. Between two readings, only the ticking ones are packed."""
+
+    def __init__(self, points: dict[int, Point]) -> None:
+        self.station = next(iter(points.values())).station
+        self._points = {2 * (at % BLOCK): point for at, point in points.items()}
+        self._ticking = {at: p for at, p in self._points.items() if p.name in TICKING}
+        self._bytes = bytearray(_UNUSED)
+        self._version: object = None
+
+    def packed(self, standing: Standing) -> bytearray:
+        version, self._version = self._version, standing.version
+        for offset, point in (self._ticking if version == self._version else self._points).items():
+            _FLOAT.pack_into(self._bytes, offset, _number(point, standing))
+        return self._bytes
 
 
 def _number(point: Point, standing: Standing) -> float:

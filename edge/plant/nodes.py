@@ -10,9 +10,9 @@ from asyncua.server.server import Server
 from asyncua.ua.attribute_ids import AttributeIds
 from asyncua.ua.status_codes import StatusCodes
 
-from edge.formats.records import to_json
+from edge.formats.records import parse_time, to_json
 from edge.plant.points import Point, describe
-from edge.plant.standing import Standing, standing_of, time_of
+from edge.plant.standing import Standing, standing_of
 from edge.station.alarms import BLIND
 from edge.station.service import Device
 
@@ -104,7 +104,8 @@ def _data(point: Point, standing: Standing, value: Any, code: int) -> ua.DataVal
         # One value that breaks its task's description must not freeze the others as good.
         variant, code = ua.Variant(), StatusCodes.BadTypeMismatch
     now: Any = datetime.now(timezone.utc)
-    source: Any = time_of(standing.record) if point.kind == "value" and value is not None else now
+    is_measured = point.kind == "value" and value is not None
+    source: Any = parse_time(standing.record["time"]) if is_measured else now
     return ua.DataValue(
         variant, ua.StatusCode(ua.UInt32(code)), SourceTimestamp=source, ServerTimestamp=now
     )

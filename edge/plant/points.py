@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from edge.station.alarms import BLIND
@@ -36,7 +37,7 @@ class Point:
     # The key, where the point is one entry of a table.
     entry: str | None = None
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.spec.name if self.entry is None else f"{self.spec.name}.{self.entry}"
 

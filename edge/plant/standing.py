@@ -1,19 +1,16 @@
 """What a station's newest reading is worth at this moment. No server judges that for itself."""
 
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from edge import clock
-from edge.formats.records import Values
+from edge.formats.records import Values, parse_time
 from edge.plant.points import WRAP, Point
 from edge.station.alarms import BLIND
 from edge.station.service import Device
 from edge.store.clock_steps import SMALLEST_STEP_S
 
 
-@dataclass(frozen=True)
-class Standing:
+class Standing(NamedTuple):
     """`status` is one of STATUSES. `record` is empty while it is `none`."""
 
     status: str
@@ -54,7 +51,7 @@ class Standing:
 
 def standing_of(device: Device, station: str) -> Standing:
     settings, record = device.stations[station], device.store.latest().get(station)
-    now = clock.now()
+    now = clock.now(check_sync=False)
     heartbeat = int(now.uptime_s) % WRAP
     if record is None or record["task"] != settings.task:
         return Standing("none", {}, heartbeat)
@@ -65,11 +62,6 @@ def standing_of(device: Device, station: str) -> Standing:
         record["run"] == device.store.origin.run
         and record is not device.outdated.get(station)
         and age_s <= settings.valid_for_s
-        and abs(now.unix_s - time_of(record).timestamp() - age_s) < SMALLEST_STEP_S
+        and abs(now.unix_s - parse_time(record["time"]).timestamp() - age_s) < SMALLEST_STEP_S
     )
     return Standing(record["status"] if current else "stale", record, heartbeat, age_s)
-
-
-def time_of(record: Values) -> datetime:
-    # Python 3.10 does not read the Z.
-    return datetime.fromisoformat(record["time"].replace("Z", "+00:00"))

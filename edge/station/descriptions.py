@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from edge import clock
 from edge.errors import PerchError
-from edge.formats.records import Event
+from edge.formats.records import DESCRIBED, Event
 from edge.station.settings import StationSettings
 from edge.store.store import Store
 from edge.tasks.registry import find_task
@@ -19,7 +19,7 @@ def describe_stations(store: Store, stations: Mapping[str, StationSettings]) -> 
         # No station's name holds a slash.
         key = f"{name}/described"
         if store.state(key) != description:
-            event = Event(name, clock.now(), "described", description)
+            event = Event(name, clock.now(), DESCRIBED, description)
             # The next start tries again.
             with suppress(PerchError):
                 store.commit([event], state=(key, description))
