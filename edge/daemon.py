@@ -16,7 +16,7 @@ from edge.settings import Settings
 from edge.station.running_services import RunningServices
 from edge.station.running_stations import RunningStations
 from edge.station.service import Device
-from edge.station.station import Station
+from edge.station.station import RetiredError, Station
 from edge.store.store import Store
 from edge.uplink.echo import Echo
 from edge.uplink.uplink import Uplink
@@ -112,18 +112,11 @@ class Daemon:
 
     def obey(self, command: Values) -> Values:
         """Pass a command to the service or the station that it is for. Raises PerchError."""
-        name = command.get("command")
-        # During a change of settings, a command waits for what is taking over.
-        with self._applying:
-            service, stations = self._services.obeying(name), self._running.stations
-        if service:
-            return service.obey(command)
-        able = {key: one for key, one in stations.items() if name in one.settings.commands}
-        if not able:
-            raise InputError(unknown("command", name, sorted(self.settings.commands)))
-        if (station := able.get(str(command.get("station")))) is None:
-            raise InputError(f"{name} needs a 'station', one of: {', '.join(able)}")
-        return station.obey(command)
+        try:
+            return self._pass_on(command)
+        except RetiredError:
+            self._wait_for_new_settings()
+            return self._pass_on(command)
 
     def tend(self) -> None:
         """Call it every second or so. Raises PerchError when only a new process can help."""
@@ -145,8 +138,7 @@ class Daemon:
             for station in waited.values():
                 station.wait()
             # They may have stopped because others are taking their place.
-            with self._applying:
-                pass
+            self._wait_for_new_settings()
         if self._uplink:
             self._uplink.drain(_DRAIN_TIMEOUT_S)
 
@@ -159,6 +151,21 @@ class Daemon:
 
     def _begin(self, settings: Settings) -> None:
         self.apply(settings)
+
+    def _wait_for_new_settings(self) -> None:
+        with self._applying:
+            pass
+
+    def _pass_on(self, command: Values) -> Values:
+        name, stations = command.get("command"), self._running.stations
+        if service := self._services.obeying(name):
+            return service.obey(command)
+        able = {key: one for key, one in stations.items() if name in one.settings.commands}
+        if not able:
+            raise InputError(unknown("command", name, sorted(self.settings.commands)))
+        if (station := able.get(str(command.get("station")))) is None:
+            raise InputError(f"{name} needs a 'station', one of: {', '.join(able)}")
+        return station.obey(command)
 
     def _obey_locally(self, command: Values) -> Values:
         """The broker can never ask for a snapshot of the whole frame."""

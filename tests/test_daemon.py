@@ -1,6 +1,6 @@
 import shutil
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
@@ -13,7 +13,7 @@ from edge.optics.photos import list_photos, read_photo
 from edge.settings import read_settings
 from edge.station.running_services import RunningServices
 from edge.tasks.instrument import Instrument
-from tests.rigs.broker import Broker, Subscriber, wait_until
+from tests.rigs.broker import DEADLINE_S, Broker, Subscriber, wait_until
 from tests.rigs.device import pebbles, save_photos, stored, write_config
 
 BIN = "task: fill, every: 50ms"
@@ -146,17 +146,19 @@ def test_a_new_service_hears_no_reading_of_a_station_that_is_leaving(folder, mon
     assert {record["station"] for record in heard} == {"new"}
 
 
-def test_a_trigger_during_a_change_of_settings_goes_to_the_new_station(folder, monkeypatch):
-    keys, answers = "task: fill, trigger: command", []
+def test_a_trigger_during_a_change_of_settings_is_neither_lost_nor_held_up(folder, monkeypatch):
+    keys, answers = "task: fill, trigger: command", {}
 
     def trigger_meanwhile(*_, **__):
-        answers.append(pool.submit(daemon.obey, {"command": "trigger", "station": "bin"}))
-        wait(answers, 0.2)
+        for name in ("changed", "kept"):
+            answers[name] = pool.submit(daemon.obey, {"command": "trigger", "station": name})
+        answers["kept"].result(DEADLINE_S)
 
-    with daemon_of(folder, {"bin": keys}) as daemon, ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor() as pool, daemon_of(folder, {"changed": keys, "kept": keys}) as daemon:
         monkeypatch.setattr(RunningServices, "apply", trigger_meanwhile)
-        daemon.apply(read_settings(write_config(folder, {"bin": f"{keys}, title: New"})))
-        assert [answers[0].result()["record"]] == readings(folder, "bin")
+        stations = {"changed": f"{keys}, title: New", "kept": keys}
+        daemon.apply(read_settings(write_config(folder, stations)))
+        assert [answers["changed"].result()["record"]] == readings(folder, "changed")
 
 
 def test_a_model_that_could_not_be_read_is_taken_up_after_chmod(folder, size_model, monkeypatch):

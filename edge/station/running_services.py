@@ -29,7 +29,7 @@ class RunningServices:
         for key, section in self._sections.items():
             if command in section.COMMANDS:
                 if key not in self._running:
-                    raise PerchError(self.problems.get(key, f"{key}: is stopped"))
+                    raise PerchError(self.problems.get(key, f"{key}: is starting; ask again"))
                 return self._running[key]
         return None
 

@@ -27,6 +27,10 @@ from edge.store.store import Store
 log = logging.getLogger(__name__)
 
 
+class RetiredError(PerchError):
+    """The station commits no more. One with new settings may be taking its place."""
+
+
 class Station:
     """Building one loads its instrument, and raises PerchError if its settings cannot work."""
 
@@ -106,7 +110,7 @@ class Station:
         """Answer one of the settings' `commands`, between two readings. Raises PerchError."""
         with self._turn:
             if self._retired:
-                raise PerchError("the station's settings have just changed; ask again")
+                raise RetiredError("the station has been stopped")
             name, instrument = command["command"], self.equipment.instrument
             if name == TRIGGER:
                 record = self._cycle(Cue(time.monotonic_ns()))
@@ -183,7 +187,7 @@ class Station:
     ) -> list[Values]:
         with self._commit_lock:
             if self._retired:
-                raise PerchError("the station was stopped before it could commit")
+                raise RetiredError("the station was stopped before it could commit")
             committed = self._store.commit(entries, state=(self.name, state), photo=photo)
         for record in committed:
             if record["kind"] == "event":
