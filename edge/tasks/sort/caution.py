@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from edge.inference.arrays import Array
-from edge.tasks.chances import best_sharpness, chances
+from edge.tasks.chances import best_sharpness, chances, sigmoid
 from edge.tasks.sort.recognition import Verdict
 
 # The share of good parts that may be refused: where kinds overlap, and where they stand apart.
@@ -54,8 +54,8 @@ class Caution:
     def judge(self, scores: Array, distances: Array) -> Verdict:
         shares = chances(self.sharpness * scores)
         beyond = float(distances[scores.argmax()]) - self.limits[scores.argmax()]
-        # Even at the limit, and 0.98 at a quarter of a spread to either side.
-        strange = 0.5 + 0.5 * float(np.tanh(8 * beyond / self.spread))
+        # One half at the limit, and 0.98 a quarter of a spread beyond it.
+        strange = float(sigmoid(np.asarray(16 * beyond / self.spread)))
         confidence = strange if beyond > 0 else float(shares.max()) * (1 - strange)
         return Verdict(shares, beyond > 0, confidence)
 

@@ -8,6 +8,7 @@ import numpy as np
 from edge.formats.records import Values
 from edge.inference.arrays import Array
 from edge.inference.model import Model
+from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frames, Pixels
 from edge.tasks.protocol import Measurement
 from edge.tasks.sort.finding import Blob
@@ -54,7 +55,9 @@ class Recogniser:
         if not sightings:
             values = {"label": NO_PART, "confidence": 1.0, **nothing}
             return Measurement("ok", values, detail=dict.fromkeys(views, ()))
-        verdicts = [self._verdict(sighting) for sighting in sightings]
+        photos = (photo for sighting in sightings for photo in sighting.photos)
+        descriptors = np.array(list(on_all_cores(self._describe, photos)))
+        verdicts = list(map(self._verdict, sightings, np.split(descriptors, len(sightings))))
         parts: list[Values] = []
         boxes: dict[str, list[tuple[str, Pixels]]] = {view: [] for view in views}
         for sighting, verdict in zip(sightings, verdicts, strict=True):
@@ -69,8 +72,8 @@ class Recogniser:
         located = parts if self._scene.empties else None
         return Measurement("ok", {**parts[0], "scores": scores, "parts": located}, detail=boxes)
 
-    def _verdict(self, sighting: Sighting) -> Verdict:
-        verdict = self._judge(np.array([self._describe(photo) for photo in sighting.photos]))
+    def _verdict(self, sighting: Sighting, descriptors: Array) -> Verdict:
+        verdict = self._judge(descriptors)
         if sighting.blobs:
             # A cut-out fills its square whatever its size, so an M12 nut looks like an M6.
             shortest, longest = self._lengths[verdict.scores.argmax()]
