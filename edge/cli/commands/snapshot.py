@@ -27,12 +27,10 @@ if TYPE_CHECKING:
 @options.as_json
 def command(camera: str | None, out: Path | None, plain: bool, config: Path, as_json: bool) -> None:
     """Save a frame with the stations' regions drawn. Works while the daemon runs, too."""
-    import cv2
-
     from edge.cameras.overlay import draw_regions
     from edge.config.section import unknown
     from edge.files import write_atomically
-    from edge.optics.photos import encode_jpeg
+    from edge.optics.photos import encode_jpeg, encode_png
     from edge.settings import read_settings
 
     settings = read_settings(config)
@@ -43,6 +41,7 @@ def command(camera: str | None, out: Path | None, plain: bool, config: Path, as_
     if camera not in settings.cameras:
         raise InputError(f"{config}: {unknown('camera', camera, settings.cameras)}")
     out = out or Path(f"{camera}.png")
+    encode = encode_png if out.suffix.lower() == ".png" else encode_jpeg
 
     frames = _grab(settings, camera)
     for band, frame in frames.items():
@@ -53,11 +52,7 @@ def command(camera: str | None, out: Path | None, plain: bool, config: Path, as_
         }
         picture = frame if plain else draw_regions(frame, regions)
         path = out if len(frames) == 1 else out.with_stem(f"{out.stem}-{band}")
-        if out.suffix.lower() == ".png":
-            pixels = picture.pixels[..., ::-1] if picture.pixels.ndim == 3 else picture.pixels
-            write_atomically(path, cv2.imencode(".png", pixels)[1].tobytes())
-        else:
-            write_atomically(path, encode_jpeg(picture))
+        write_atomically(path, encode(picture))
         (width, height), bits = frame.size, 8 * frame.pixels.itemsize
         if as_json:
             echo_json({"file": str(path), "band": band, "size": frame.size, "bits": bits})
