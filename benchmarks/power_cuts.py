@@ -15,13 +15,13 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.installation import packages_for_the_guest
+from benchmarks.guest import packages_for_the_guest
 from benchmarks.update_kills import LEDGER, STEPS, await_step, step_in
 from edge.formats.bundles import deliver
 from edge.store.database import DATABASE, MIGRATIONS
 from edge.store.reader import read_records
 from provisioning.package.target import run
-from tests.rigs.guest import PATIENCE_S, SETTINGS, running_guest
+from tests.rigs.guest_daemon import PATIENCE_S, SETTINGS, running_guest
 from tests.rigs.old_store import OLD_VERSION, UNDO_MIGRATIONS, write_old_store
 from tests.rigs.trial import HEADING, Count
 from tests.rigs.updates import Publisher, make_stock, over_broker, send

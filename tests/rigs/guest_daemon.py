@@ -50,10 +50,10 @@ def running_guest(folder, packages, files):
     with Broker(folder / "broker") as broker, Subscriber(broker) as subscriber:
         (folder / "relay").write_text(_RELAY.format(broker.port))
         with Machine(folder, *_DEVICES) as machine:
-            yield Guest(machine, subscriber)
+            yield GuestDaemon(machine, subscriber)
 
 
-class Guest:
+class GuestDaemon:
     """In the guest, the packages are unpacked in /software, and the daemon's disk is its /mnt."""
 
     def __init__(self, machine, subscriber):
