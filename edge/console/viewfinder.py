@@ -38,8 +38,9 @@ def look_through(name: str, feed: Feed) -> Frames:
 
 def for_screen(frame: Frame) -> bytes:
     pixels = frame.pixels
-    if (size := thumbnail_size(frame.size, _LONGEST_SIDE_PX)) != frame.size:
-        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    # Steps of at most a half skip no pixel, and are several times quicker than INTER_AREA.
+    while (longest := max(pixels.shape[:2])) > _LONGEST_SIDE_PX:
+        pixels = cv2.resize(pixels, thumbnail_size(frame.size, max(longest // 2, _LONGEST_SIDE_PX)))
     if pixels.dtype == np.uint16 and pixels.ndim == 2:
         # A thermal scene fills only a sliver of the range.
         pixels = cv2.normalize(pixels, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)

@@ -7,6 +7,7 @@ import pytest
 import simplejpeg
 
 from edge.console.aid import assess
+from edge.console.viewfinder import for_screen
 from edge.optics.frame import Frame
 from tests.rigs.broker import free_port
 from tests.rigs.console import BIN, FOLDER_CAMERA, submit
@@ -60,6 +61,13 @@ def test_the_aid_follows_focus_and_light_apart():
     assert "Too dark" in judged(sharp // 12)["advice"]
     assert judged(cv2.add(sharp, 80))["tone"] == "warn"
     assert "Too bright" in judged(cv2.add(sharp, 215))["advice"]
+
+
+def test_a_large_frame_is_shown_smaller_with_no_false_pattern():
+    stripes = np.tile(np.array([0, 200], np.uint8), (3001, 2000))
+    shown = simplejpeg.decode_jpeg(for_screen(Frame(stripes)), "GRAY")
+    assert shown.shape[:2] == (960, 1280)
+    assert np.abs(shown.astype(int) - 100).max() <= 2
 
 
 def test_no_path_leaves_the_data_folder(start, tmp_path):
