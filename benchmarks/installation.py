@@ -60,6 +60,7 @@ def provision(machine):
     machine.run("cd /root; perch provision --from batch.yaml")
     expect(unit(machine, "ActiveState") == "active", "provisioning starts the service")
     expect(not machine.run("find /etc/perch /var/lib/perch ! -user perch"), "all files are perch's")
+    machine.run("systemctl reload perch")
     login = "https://127.0.0.1:8443/login"
     machine.run(
         f"{PYTHON} -c 'import ssl, urllib.request as web; "

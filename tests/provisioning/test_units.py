@@ -1,3 +1,6 @@
+import re
+import shlex
+import signal
 import subprocess
 from pathlib import Path
 
@@ -39,6 +42,15 @@ def test_it_restarts_without_limit_and_waits_for_neither_network_nor_clock(name)
     assert {"Restart=always", "StartLimitIntervalSec=0"} <= set(text.splitlines())
     assert "network-online" not in text
     assert "time-sync" not in text
+
+
+def test_a_reload_needs_no_program_but_the_shell(tmp_path):
+    [line] = re.findall("^ExecReload=(.*)", (UNITS / "perch.service").read_text(), re.MULTILINE)
+    (tmp_path / "sh").symlink_to("/bin/sh")
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as daemon:
+        variables = {"PATH": tmp_path, "MAINPID": str(daemon.pid)}
+        subprocess.run(shlex.split(line), env=variables, check=True)
+        assert daemon.wait(60) == -signal.SIGHUP
 
 
 def test_the_service_user_may_open_cameras_and_serial_ports(tmp_path):
