@@ -19,9 +19,14 @@ class _Perch(ModuleGroup):
             return super().invoke(context)
         except BrokenPipeError:
             raise
-        except (PerchError, OSError) as error:
+        except PerchError as error:
             click.echo(str(error), err=True)
-            context.exit(error.exit_status if isinstance(error, PerchError) else 1)
+            context.exit(error.exit_status)
+        except OSError as error:
+            what = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            cure = "; run this with sudo" if isinstance(error, PermissionError) else ""
+            click.echo(what + cure, err=True)
+            context.exit(1)
 
 
 @click.group(cls=_Perch, package=commands, context_settings={"help_option_names": ["-h", "--help"]})

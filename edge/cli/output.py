@@ -37,6 +37,12 @@ def summary(status: str, reason: str | None, values: Mapping[str, Any]) -> str:
     return "  ".join([f"{status} ({reason})" if reason else status, *plain])
 
 
+def record_line(record: Mapping[str, Any]) -> str:
+    what = record["event"] if record["kind"] == "event" else record["status"]
+    details = summary(what, record.get("reason"), record["values"])
+    return f"{record['seq']:>6}  {record['time']}  {record['station']}  {details}"
+
+
 def progress(items: Sequence[Item], description: str) -> Iterable[Item]:
     if not sys.stderr.isatty():
         return items

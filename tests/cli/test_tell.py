@@ -20,9 +20,11 @@ def test_a_trigger_takes_a_reading_now(perch, config):
     with running_daemon(config):
         wait_until(lambda: stored(config.parent))
         told = perch("tell", "trigger", "--station", "bin", "--config", config, "--json")
+        for_people = perch("tell", "trigger", "--station", "bin", "--config", config)
         unaddressed = perch("tell", "trigger", "--config", config)
         misspelt = perch("tell", "triger", "--config", config)
     assert json.loads(told.stdout)["record"] == stored(config.parent, kind="reading")[1]
+    assert for_people.stdout.endswith("  bin  invalid (no_model)\n")
     assert (unaddressed.returncode, misspelt.returncode) == (2, 2)
     assert "needs a 'station', one of: bin" in unaddressed.stderr
     assert "the nearest is 'trigger'" in misspelt.stderr

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from edge.cli import options
-from edge.cli.output import summary
+from edge.cli.output import record_line
 from edge.errors import InputError
 
 # Output can be unbuffered, and then each write is a system call.
@@ -33,13 +33,6 @@ def command(config: Path, as_json: bool, as_csv: bool, station: str | None) -> N
         sys.stdout.buffer.writelines(records_csv(data_dir, read_titles(config), station))
         return
     records = read_records(data_dir, station=station)
-    lines = records if as_json else map(_for_people, records)
+    lines = records if as_json else map(record_line, map(json.loads, records))
     while lot := list(islice(lines, _LINES_A_WRITE)):
         sys.stdout.write("\n".join(lot) + "\n")
-
-
-def _for_people(text: str) -> str:
-    record = json.loads(text)
-    what = record["event"] if record["kind"] == "event" else record["status"]
-    details = summary(what, record.get("reason"), record["values"])
-    return f"{record['seq']:>6}  {record['time']}  {record['station']}  {details}"

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from edge.cli import options
-from edge.cli.output import echo_json, echo_table
+from edge.cli.output import echo_json, echo_table, record_line
 
 
 @click.command()
@@ -25,4 +25,6 @@ def command(
         echo_json(answer)
     else:
         click.echo(f"{name}: done")
+        if record := answer.pop("record", None):
+            click.echo(record_line(record))
         echo_table(answer)
