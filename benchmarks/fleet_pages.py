@@ -34,7 +34,7 @@ EXPORTS = ("/api/records.csv?site=site-7", "/api/records.csv?site=site-8")
 
 def paths(devices: int, records: int) -> list[str]:
     last_page, middle = max(devices // 50 - 40, 1), cursor_at(records // 2)
-    yesterday = iso(clock.now().unix_s - 86400)
+    yesterday, last_year = (iso(clock.now().unix_s - days * 86400) for days in (1, 400))
     return [
         "/",
         "/units",
@@ -75,6 +75,7 @@ def paths(devices: int, records: int) -> list[str]:
         "/api/records?status=invalid",
         f"/api/records?since={yesterday}",
         f"/api/records?device=unit-0&since={yesterday}",
+        f"/api/records?device=unit-0&until={last_year}",
         "/api/records?context=order:4001",
         "/api/records.csv?device=unit-7",
         "/api/aas/shells?limit=1000",

@@ -1,7 +1,6 @@
 """Plans and rollouts, for people."""
 
 import time
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import click
@@ -10,38 +9,17 @@ from edge.cli.output import echo_json, echo_rows
 from edge.errors import PerchError
 from edge.fleet.context import Fleet
 from edge.fleet.rollouts import views
-from edge.fleet.rollouts.planning import Plan, some
-from edge.fleet.rollouts.preview import needs
+from edge.fleet.rollouts.planning import Plan
+from edge.fleet.rollouts.preview import describe
 from edge.fleet.rollouts.tables import DONE, FAILED, RUNNING
-from edge.formats.words import byte_size
 
-_BASE64 = 4 / 3
 _LOOK_EVERY_S = 0.5
 _MOST_ROWS = 50
 
 
 def ask_about(fleet: Fleet, plan: Plan, waves: Sequence[int], yes: bool) -> None:
     """Show what it would send, on standard error. Raises click.Abort."""
-    found = needs(fleet, plan)
-    total, most = sum(n.size for n in found), max(n.size for n in found)
-    stations = f"{_count(len(plan.contents), 'station')} on " if plan.kind == "model" else ""
-    lines = [f"{plan.title}: {stations}{_count(len(found), 'unit')} ({plan.selection})"]
-    if plan.kind == "model":
-        wire = byte_size(total * _BASE64)
-        lines.append(f"to send: {byte_size(total)} ({wire} as messages)")
-        lines.append(f"most to one unit: {byte_size(most)}")
-    if plan.new:
-        lines[-1] += f", of the model's {byte_size(sum(map(len, plan.new[1].values())))}"
-    notes = defaultdict(list, {f"left out, {why}": names for why, names in plan.left_out.items()})
-    for need in found:
-        if need.refusal:
-            notes[f"would refuse it, as {need.refusal}"].append(str(need.unit))
-        elif not need.asked:
-            notes["not reached now, so counted by the last backup"].append(str(need.unit))
-    lines += [f"{what}: {some(names)}" for what, names in notes.items()]
-    if waves[1:]:
-        lines.append(f"waves, up to: {', '.join(map(str, waves))}")
-    click.echo("\n  ".join(lines), err=True)
+    click.echo("\n  ".join(describe(fleet, plan, waves)), err=True)
     if not yes:
         click.confirm("Start?", abort=True, err=True)
 
@@ -105,7 +83,3 @@ def _follow(fleet: Fleet, number: int) -> None:
         if shown != (shown := standing(rollout)):
             click.echo(shown, err=True)
         time.sleep(_LOOK_EVERY_S)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,1 +1,1 @@
-"""The other end: the collector, the API, the dashboard and rollouts."""
+"""The fleet's side: the collector, the API, the dashboard and rollouts."""

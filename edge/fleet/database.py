@@ -32,8 +32,17 @@ from edge.errors import InputError, PerchError
 # Each part declares its tables on this. Those that are missing are made when the database opens.
 metadata = MetaData()
 
-# A statement for each change to a table that a release has made. A new table needs none.
-MIGRATIONS = ["CREATE INDEX records_not_ok ON records (id) WHERE status <> 'ok'"]
+# The statements that make each version from the one before. A new table needs none.
+MIGRATIONS: list[tuple[str, ...]] = [
+    ("CREATE INDEX records_not_ok ON records (id) WHERE status <> 'ok'",),
+    (
+        "DROP TABLE IF EXISTS record_hours",
+        "CREATE TABLE record_hours (hour BIGINT NOT NULL PRIMARY KEY,"
+        " first_id BIGINT NOT NULL, last_id BIGINT NOT NULL)",
+        "INSERT INTO record_hours SELECT CAST(floor(time / 3600) AS BIGINT), min(id), max(id)"
+        " FROM records GROUP BY 1",
+    ),
+]
 
 # Compared byte by byte on both databases, so that both sort alike.
 KEY = Text().with_variant(Text(collation="C"), "postgresql")
@@ -60,6 +69,8 @@ _POSTGRES_SESSION = (
     # A plan that was made while a table was small would go on scanning it.
     "SET plan_cache_mode = force_custom_plan",
 )
+# With room on its page for a row's next version, PostgreSQL updates it without touching an index.
+_OFTEN_UPDATED = ("devices", "runs", "stations")
 _SQLITE_SESSION = (
     "PRAGMA synchronous = FULL",
     "PRAGMA cache_size = -64000",
@@ -178,7 +189,11 @@ def _migrate(connection: Connection) -> None:
             f"{url}: a newer Perch wrote this database (version {version}, and this one reads "
             f"up to {newest}); upgrade Perch"
         )
-    for statement in MIGRATIONS[version - 1 :]:
-        connection.exec_driver_sql(statement)
+    for statements in MIGRATIONS[version - 1 :]:
+        for statement in statements:
+            connection.exec_driver_sql(statement)
         connection.execute(about.update().values(version=about.c.version + 1))
     metadata.create_all(connection)
+    if (version < newest or about.name not in present) and not is_sqlite(connection.engine):
+        for name in _OFTEN_UPDATED:
+            connection.exec_driver_sql(f"ALTER TABLE IF EXISTS {name} SET (fillfactor = 45)")

@@ -16,6 +16,7 @@ from edge.fleet.api.descriptions import descriptions, specs_of
 from edge.fleet.api.health import UNSENT, bit_of, named, standing
 from edge.fleet.api.parameters import OfUnits
 from edge.fleet.charted import HEADLINES
+from edge.fleet.collector import bulk
 from edge.fleet.context import Fleet
 from edge.fleet.loose import as_mapping, as_number
 from edge.fleet.room import room_bytes
@@ -86,7 +87,7 @@ def _of_fleet(connection: Connection, fleet: Fleet, ranked: list[units.Ranked]) 
     yield "perch_fleet_broker_connected", "", int(fleet.problem() is None)
     if (room := room_bytes(fleet)) is not None:
         yield "perch_fleet_room_bytes", "", room
-    totals = {row[0]: row[1] for row in connection.execute(select(tables.counters))}
+    totals = bulk.totals(connection)
     for name in _FAMILIES:
         if name.endswith("_total"):
             yield name, "", totals.get(name.removeprefix("perch_fleet_").removesuffix("_total"), 0)

@@ -7,7 +7,7 @@ from threading import Event
 from edge.errors import InputError, PerchError
 from edge.fleet.context import Fleet
 from edge.fleet.keys import load_signer
-from edge.fleet.reports import News
+from edge.fleet.reports import ReportFeed
 from edge.fleet.unit import Unit
 from edge.formats.bundles import accepted
 from edge.formats.orders import CHALLENGE, HELLO, ORDER, Order
@@ -54,13 +54,13 @@ def duty(fleet: Fleet, stopping: Event) -> None:
     """Greet each device that still trusts a retired key."""
     if fleet.home is None:
         return
-    epoch, news = 0, News(fleet.engine)
+    epoch, feed = 0, ReportFeed(fleet.engine)
     waiting: dict[Unit, float] = {}
     with ThreadPoolExecutor(_GREETINGS_AT_ONCE) as pool:
         while not stopping.is_set():
             if epoch != (epoch := signer_of(fleet).epoch):
-                news = News(fleet.engine)
-            for report in news.take():
+                feed = ReportFeed(fleet.engine)
+            for report in feed.take():
                 if report.online and report.fleet and max(report.fleet.epoch, 1) < epoch:
                     waiting.setdefault(report.unit, 0)
                 else:

@@ -71,7 +71,7 @@ def points_between(
         connection.scalar(inside.with_only_columns(records.c.time).offset(most_read).limit(1))
         is None
     ):
-        yield from _points(connection.execute(inside), context)
+        yield from _points(connection.execute(inside).all(), context)
         return
     # First, so that a block which is noted meanwhile is read twice rather than not at all.
     unnoted = [_after(station, _last_noted(connection, station))]
@@ -87,7 +87,7 @@ def points_between(
     # As an expression, the time cannot draw the planner to its index.
     in_period = records.c.time + 0 >= since, records.c.time + 0 < until
     for query in unnoted:
-        yield from _points(connection.execute(query.where(*in_period)), context)
+        yield from _points(connection.execute(query.where(*in_period)).all(), context)
 
 
 def lowest_and_highest(points: Sequence[Point]) -> set[Point]:

@@ -42,7 +42,7 @@ def read_reports(connection: Connection, *conditions: ColumnElement[bool]) -> li
     return [_report(row) for row in rows]
 
 
-class News:
+class ReportFeed:
     """Gives every unit's report at first, and then each that has come since."""
 
     def __init__(self, engine: Engine) -> None:

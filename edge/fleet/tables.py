@@ -196,6 +196,15 @@ renamings = Table(
     Column("old_site", KEY, nullable=False),
 )
 
+# The first and the last record whose time lies in each hour since 1970.
+hours = Table(
+    "record_hours",
+    metadata,
+    Column("hour", BigInteger, primary_key=True, autoincrement=False),
+    Column("first_id", BigInteger, nullable=False),
+    Column("last_id", BigInteger, nullable=False),
+)
+
 # A row for each block of a station's records, in the order of their arrival. See `peaks.py`.
 peaks = Table(
     "peaks",

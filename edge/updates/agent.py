@@ -1,32 +1,29 @@
 """The fleet's agent on the device. It lists the signed commands, and checks who gives them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from threading import Event
 
 from edge.config.section import unknown
-from edge.errors import InputError, PerchError
+from edge.errors import PerchError
+from edge.formats.commands import Handler
 from edge.formats.orders import CHALLENGE, FETCH, HELLO, ORDER, Order
 from edge.formats.records import DEVICE_STATION, Values
 from edge.formats.signatures import RefusedError
 from edge.formats.updates import CHUNK, OFFER, PROGRESS, FleetStatus
 from edge.host import Host
 from edge.station.view_settings import CONFIRM
+from edge.updates import backups, photos
 from edge.updates.challenges import Challenges
-from edge.updates.course import Means
-from edge.updates.extension import Extension
+from edge.updates.course import Resources
 from edge.updates.intake import Intake
 from edge.updates.ledger import Ledger
 from edge.updates.recovery import mark_clean_stop
 from edge.updates.serving import Serving
 from edge.updates.shelf import Shelf
 
-Handler = Callable[[Values], Values]
-
-# Each has `extend(host) -> Extension`.
-EXTENSIONS = ("edge.updates.photos", "edge.updates.backups")
+EXTENSIONS = (photos.extend, backups.extend)
 
 _STARTS_WITHIN_S = 20
 
@@ -37,9 +34,9 @@ class Agent:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._ledger = ledger = Ledger(host.settings.device.data_dir, host.store)
-        self._extensions: list[Extension] = [import_module(m).extend(host) for m in EXTENSIONS]
-        self._means = Means(host, ledger, Shelf(host, ledger), Event(), self._restore)
-        self._intake = Intake(self._means)
+        self._extensions = [extend(host) for extend in EXTENSIONS]
+        self._resources = Resources(host, ledger, Shelf(host, ledger), Event())
+        self._intake = Intake(self._resources)
         self._challenges = Challenges()
         self._started = Event()
         sources = {name: s for one in self._extensions for name, s in one.sources.items()}
@@ -66,7 +63,7 @@ class Agent:
         self._started.set()
 
     def stop(self) -> None:
-        self._means.stopping.set()
+        self._resources.stopping.set()
         # Settings that keep the daemon from starting count as a crash.
         if self._started.is_set():
             mark_clean_stop(self._ledger)
@@ -128,8 +125,3 @@ class Agent:
         from edge.diagnosis.doctor import examine, report
 
         return report(examine(self._host))
-
-    def _restore(self, index: str, read_part: Callable[[str], bytes]) -> None:
-        if (restore := next((e.restore for e in self._extensions if e.restore), None)) is None:
-            raise InputError("this release of Perch cannot restore a backup; upgrade it")
-        restore(index, read_part)

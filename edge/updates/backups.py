@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from threading import Lock, Thread
 from zipfile import BadZipFile
 
@@ -15,7 +14,6 @@ from edge.formats.signatures import RefusedError
 from edge.host import Host
 from edge.updates.extension import Extension, Source
 from edge.updates.inventory import Inventory, Reader
-from edge.updates.restoring import restore
 
 _FRESH_S = 2.0
 # A status waits this long for a new look. Hashing a new model can take longer.
@@ -32,7 +30,6 @@ def extend(host: Host) -> Extension:
             PICTURES: Source(backups.read_picture, shows_photos=True),
         },
         status=backups.status,
-        restore=partial(restore, host),
     )
 
 

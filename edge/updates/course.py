@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from threading import Event
@@ -16,6 +16,7 @@ from edge.host import Host
 from edge.station.station import Station
 from edge.updates.candidate import Candidate
 from edge.updates.ledger import DisplacedError, Ledger, Switch, Update
+from edge.updates.restoring import restore
 from edge.updates.scoring import labelled_photos, score
 from edge.updates.shelf import Shelf
 from edge.updates.switches import by_keys, model_switch, settings_switch, undoing
@@ -29,22 +30,21 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Means:
-    """What the agent lends to each course."""
+class Resources:
+    """What all updates of a device share."""
 
     host: Host
     ledger: Ledger
     shelf: Shelf
     stopping: Event
-    restore: Callable[[str, Callable[[str], bytes]], None]
 
 
 class Course:
     """Each step can be done again, so after a restart it goes on from the ledger's state."""
 
-    def __init__(self, means: Means, update: Update) -> None:
-        self._means = means
-        self._host, self._ledger = means.host, means.ledger
+    def __init__(self, resources: Resources, update: Update) -> None:
+        self._resources = resources
+        self._host, self._ledger = resources.host, resources.ledger
         self._update = update
         self._watched: Sequence[str] = ()
         self._broken: Counter[str] = Counter()
@@ -56,8 +56,8 @@ class Course:
         try:
             with suppress(DisplacedError):
                 self._follow()
-            if not self._means.stopping.is_set():
-                self._means.shelf.tidy()
+            if not self._resources.stopping.is_set():
+                self._resources.shelf.tidy()
         except (PerchError, OSError) as error:
             log.error("update of %s: %s; it goes on at the next start", self._update.slot, error)
         finally:
@@ -79,7 +79,7 @@ class Course:
             if self._now().state == "probation":
                 self._prove(switch)
                 self._ledger.move(self._now(), "installed")
-                self._means.shelf.tidy()
+                self._resources.shelf.tidy()
             self._guard()
         except DisplacedError:
             raise
@@ -95,18 +95,18 @@ class Course:
 
     def _now(self) -> Update:
         """Raises DisplacedError, also once the daemon stops: what fails then is not the update."""
-        if self._means.stopping.is_set():
+        if self._resources.stopping.is_set():
             raise DisplacedError
         return self._ledger.current(self._update)
 
     def _prepare(self) -> Switch | None:
         release = self._update.release
         if release.restore:
-            self._means.restore(release.restore, self._means.shelf.read)
+            restore(self._host, release.restore, self._resources.shelf.read)
             self._ledger.move(self._update, "installed")
             return None
         if release.is_model:
-            model = self._means.shelf.model_path(self._update) if release.parts else None
+            model = self._resources.shelf.model_path(self._update) if release.parts else None
             findings = self._examine() if model else {}
             switch = model_switch(self._host, self._update.slot, model)
         else:
@@ -116,7 +116,7 @@ class Course:
         return switch
 
     def _examine(self) -> Values:
-        update, shelf, forced = self._now(), self._means.shelf, self._update.release.forced
+        update, shelf, forced = self._now(), self._resources.shelf, self._update.release.forced
         if update.state == "checking":
             shelf.assemble(update)
         station = self._station()
@@ -135,7 +135,7 @@ class Course:
         update = self._now()
         if update.release.is_model:
             old = self._station().settings.model
-            if old and old.exists() and old != self._means.shelf.model_path(update):
+            if old and old.exists() and old != self._resources.shelf.model_path(update):
                 self._ledger.keep_previous(update.slot, old.absolute())
         self._host.change_settings(by_keys(switch.after))
         self._ledger.move(update, "probation")
@@ -167,7 +167,7 @@ class Course:
         while store.span().sent_seq == before.sent_seq:
             if time.monotonic() > deadline:
                 raise RefusedError("lost_broker", f"the broker did not answer in {within_s:g} s")
-            self._means.stopping.wait(0.2)
+            self._resources.stopping.wait(0.2)
             self._now()
 
     def _guard(self) -> None:

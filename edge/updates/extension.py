@@ -21,12 +21,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Extension:
-    """A module in the agent's EXTENSIONS has `extend(host) -> Extension`."""
-
     # Each gets {"command": name, **arguments} once the signature holds. Raises PerchError.
     commands: Mapping[str, Callable[[Values], Values]] = field(default_factory=dict)
     sources: Mapping[str, Source] = field(default_factory=dict)
     # More keys for `fleet` in the device's status. It runs on the uplink's thread: be quick.
     status: Callable[[], Values] = dict
-    # Takes a release's `restore` and a reader of its parts by hash. Raises PerchError.
-    restore: Callable[[str, Callable[[str], bytes]], None] | None = None

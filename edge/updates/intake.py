@@ -11,7 +11,7 @@ from edge.formats.records import DEVICE_STATION, Values
 from edge.formats.signatures import Hex32, Message, RefusedError, parse
 from edge.formats.updates import UNSWITCHED, Release
 from edge.updates.admission import admit, is_new
-from edge.updates.course import Course, Means
+from edge.updates.course import Course, Resources
 from edge.updates.ledger import Update
 
 # Anybody who reaches the topic can be refused, and must not be able to fill the store that way.
@@ -25,10 +25,10 @@ class _Chunk(Message, extra="ignore"):
 
 
 class Intake:
-    def __init__(self, means: Means) -> None:
+    def __init__(self, resources: Resources) -> None:
         self.turned_away: dict[str, Any] | None = None
-        self._means = means
-        self._ledger, self._shelf = means.ledger, means.shelf
+        self._resources = resources
+        self._ledger, self._shelf = resources.ledger, resources.shelf
         self._courses: dict[str, Course] = {}
         self._refused_at: deque[float] = deque(maxlen=_MOST_REFUSALS_AN_HOUR)
 
@@ -41,7 +41,11 @@ class Intake:
 
     def offer(self, command: Values) -> Values:
         """Raises RefusedError."""
-        settings, ledger, dry_run = self._means.host.settings, self._ledger, command.get("dry_run")
+        settings, ledger, dry_run = (
+            self._resources.host.settings,
+            self._ledger,
+            command.get("dry_run"),
+        )
         root_key, release = settings.fleet.root_key if settings.fleet else None, None
         with ledger.lock:
             try:
@@ -127,7 +131,7 @@ class Intake:
                 self._start(self._ledger.move(update, "checking"))
 
     def _start(self, update: Update) -> None:
-        course = self._courses[update.slot] = Course(self._means, update)
+        course = self._courses[update.slot] = Course(self._resources, update)
         Thread(target=course.run, name=f"update {update.slot}", daemon=True).start()
 
     def _record_refusal(self, release: Release | None, why: RefusedError) -> None:

@@ -15,19 +15,22 @@ def test_a_database_of_version_1_is_migrated_and_a_newer_one_refused(db, monkeyp
     def indexes(fleet):
         return {index["name"] for index in inspect(fleet.engine).get_indexes("records")}
 
+    sent = [record(1, at=-1), record(2, at=7199, status="invalid"), record(3, at=-3600)]
     with opened_fleet(db) as fleet:
-        feed(fleet, [record(status="invalid")])
-        fresh = indexes(fleet)
+        feed(fleet, sent)
+        fresh, hours = indexes(fleet), rows(fleet, tables.hours)
         with fleet.engine.begin() as connection:
             connection.exec_driver_sql("DROP INDEX records_not_ok")
             connection.exec_driver_sql("DROP TABLE peaks")
+            connection.exec_driver_sql("ALTER TABLE record_hours DROP COLUMN last_id")
             connection.execute(about.update().values(version=1))
     for _ in range(2):
         with opened_fleet(db) as fleet:
-            assert (rows(fleet, about)[0].version, indexes(fleet)) == (2, fresh)
-            assert (collected(fleet), rows(fleet, tables.peaks)) == ([record(status="invalid")], [])
+            assert (rows(fleet, about)[0].version, indexes(fleet)) == (3, fresh)
+            assert rows(fleet, tables.hours) == hours
+            assert (collected(fleet), rows(fleet, tables.peaks)) == (sent, [])
     monkeypatch.setattr(database, "MIGRATIONS", [])
-    with pytest.raises(PerchError, match=r"newer Perch .*version 2.*upgrade"):
+    with pytest.raises(PerchError, match=r"newer Perch .*version 3.*upgrade"):
         open_database(db)
 
 
@@ -35,7 +38,7 @@ def test_a_migration_that_fails_changes_nothing(db, monkeypatch):
     with opened_fleet(db) as fleet:
         feed(fleet, [record()])
         before = rows(fleet, about)
-        steps = [*database.MIGRATIONS, "DROP TABLE records", "NONSENSE"]
+        steps = [*database.MIGRATIONS, ("DROP TABLE records", "NONSENSE")]
         monkeypatch.setattr(database, "MIGRATIONS", steps)
         with pytest.raises(PerchError, match="cannot be opened"):
             open_database(db)

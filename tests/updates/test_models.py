@@ -11,7 +11,6 @@ from edge.inference import model_file
 from edge.tasks.instrument import Instrument
 from edge.tasks.protocol import Measurement
 from edge.updates import trial
-from edge.updates.scoring import is_clearly_worse
 from tests.rigs.broker import wait_until
 from tests.rigs.device import pebbles, save_photos, write_config
 from tests.rigs.updates import install, over_broker, progress, reaches, send
@@ -86,13 +85,6 @@ def test_labelled_photos_refuse_a_worse_model_unless_it_is_a_rollback(unit):
         assert install(unit.model(name), unit.ask, "bin")["reason"] == "worse"
     assert unit.measures_with() == "old"
     assert install(unit.model("backwards", forced=True), unit.ask, "bin")["state"] == "installed"
-
-
-def test_a_gross_miss_neither_excuses_a_model_nor_condemns_it_alone():
-    assert is_clearly_worse([3, 0, 1, 1, 3], margin=1)
-    assert is_clearly_worse([12, 0, 1, 1, 3], margin=1)
-    assert not is_clearly_worse([12, 0, 0, 0, 0], margin=1)
-    assert not is_clearly_worse([1, 1, 1, 0, 1], margin=1)
 
 
 def test_an_honest_model_replaces_a_wrong_one_and_only_the_previous_is_kept(unit):

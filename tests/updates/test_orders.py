@@ -2,8 +2,6 @@
 
 import json
 import os
-import sys
-from types import SimpleNamespace
 
 import pytest
 
@@ -47,9 +45,7 @@ def files(monkeypatch):
         "notes": Source(files.__getitem__, False),
         "pictures": Source(files.__getitem__, True),
     }
-    module = SimpleNamespace(extend=lambda host: Extension(sources=sources))
-    monkeypatch.setitem(sys.modules, "shelf", module)
-    monkeypatch.setattr(agent, "EXTENSIONS", ("shelf",))
+    monkeypatch.setattr(agent, "EXTENSIONS", [lambda host: Extension(sources=sources)])
     return files
 
 

@@ -9,7 +9,6 @@ from edge.simulation.light import DAY
 from edge.tasks.fill import TASK, FillOptions
 from edge.tasks.instrument import load_instrument
 from edge.updates.probes import probes, responds
-from edge.updates.scoring import is_clearly_worse
 
 
 def test_one_still_frame_at_any_level_tells_an_honest_model_from_a_constant_one(stock):
@@ -27,9 +26,3 @@ def test_probes_keep_the_size_depth_and_scale(pixels):
     assert {(f.pixels.shape, f.pixels.dtype, f.mm_per_px) for f in frames} == {
         (pixels.shape, pixels.dtype, 0.5)
     }
-
-
-def test_one_odd_photo_among_a_few_is_not_clearly_worse():
-    assert not is_clearly_worse([12, 0, 0, 0, 0], margin=1)
-    assert not is_clearly_worse([1] * 50, margin=1)
-    assert is_clearly_worse([2, 3, 1, 3, 2], margin=1)

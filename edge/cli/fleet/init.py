@@ -31,12 +31,13 @@ def command(home: Path, root_key: Path | None, **flags: object) -> None:
     broker = shlex.quote(str(made.broker))
     click.echo(
         f"""
-To start the broker, as root:
+To start the broker, in a root shell (sudo -i):
   chgrp mosquitto {broker}/broker.key && chmod 640 {broker}/broker.key
   ln -sf {broker}/mosquitto.conf /etc/mosquitto/conf.d/perch.conf
   cp {broker}/perch-acl.* /etc/systemd/system/
   systemctl enable --now perch-acl.path && systemctl restart mosquitto
 
-Then: perch fleet serve --home {shlex.quote(str(made.folder))}
+Then start the service: systemctl enable --now perch-fleet
+Without the Debian package: perch fleet serve --home {shlex.quote(str(made.folder))}
 Units must reach the ports {made.settings.unit_port} and {made.settings.enrolment_port}."""
     )

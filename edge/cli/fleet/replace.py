@@ -7,7 +7,7 @@ from edge.cli import rollout_options
 from edge.errors import PerchError
 
 if TYPE_CHECKING:
-    from edge.fleet.backups.replacing import Kit
+    from edge.fleet.backups.replacing import PackedBackup
     from edge.fleet.context import Fleet
     from edge.fleet.reports import Report
     from edge.fleet.unit import Unit
@@ -44,52 +44,52 @@ def command(fleet: "Fleet", old_name: str, new_name: str, yes: bool) -> None:
 def _bring_up(fleet: "Fleet", old: "Report", new: "Report", yes: bool) -> None:
     import yaml
 
-    from edge.fleet.backups.keeping import Keeper
+    from edge.fleet.backups.keeping import BackupFetcher
     from edge.fleet.backups.pace import Pace
-    from edge.fleet.backups.replacing import check_spare, pack_kit, restore
+    from edge.fleet.backups.replacing import check_spare, pack_backup, restore
 
     check_spare(new)
     if old.online and old.unit != new.unit:
         try:
-            keeper = Keeper(fleet, Pace())
-            keeper.add_pictures(old.unit, *keeper.back_up(old.unit))
+            fetcher = BackupFetcher(fleet, Pace())
+            fetcher.add_pictures(old.unit, *fetcher.back_up(old.unit))
         except PerchError as error:
             click.echo(f"{error}; going by what the fleet holds", err=True)
-    kit = pack_kit(fleet, old.unit)
-    click.echo(_summary(kit, old.unit, new.unit), err=True)
+    packed = pack_backup(fleet, old.unit)
+    click.echo(_summary(packed, old.unit, new.unit), err=True)
     if not yes:
         click.confirm("Go on?", abort=True, err=True)
-    size = len(kit.archive)
+    size = len(packed.archive)
     with click.progressbar(length=size, label="Sending", file=sys.stderr) as bar:
-        for left in restore(fleet, kit, new.unit):
+        for left in restore(fleet, packed, new.unit):
             bar.update(size - left - bar.pos)
         bar.update(size - bar.pos)
     click.echo(
-        f"{new.unit} now has the stations of {old.unit}: {', '.join(kit.backup.stations)}\n"
+        f"{new.unit} now has the stations of {old.unit}: {', '.join(packed.backup.stations)}\n"
         "With another camera, a station's readings are uncertain. Check its view,\n"
         f"and then run 'perch fleet tell {new.unit} rereference --station NAME'."
     )
-    if kit.left_to_do:
-        sections = yaml.safe_dump(kit.left_to_do, sort_keys=False, default_flow_style=None)
+    if packed.left_to_do:
+        sections = yaml.safe_dump(packed.left_to_do, sort_keys=False, default_flow_style=None)
         click.echo(f"Only its own device.yaml can set these; add them there:\n\n{sections}")
 
 
-def _summary(kit: "Kit", old: "Unit", new: "Unit") -> str:
+def _summary(packed: "PackedBackup", old: "Unit", new: "Unit") -> str:
     from edge import clock
     from edge.formats.words import byte_size, duration
 
-    age = duration(clock.now().unix_s - kit.time)
-    lines = [f"{old} to {new}: {byte_size(len(kit.archive))}, backed up {age} ago"]
-    for name, station in kit.backup.stations.items():
+    age = duration(clock.now().unix_s - packed.time)
+    lines = [f"{old} to {new}: {byte_size(len(packed.archive))}, backed up {age} ago"]
+    for name, station in packed.backup.stations.items():
         model = station.model.label if station.model else "no model"
-        if any(part.sha256 in kit.pictures_left_out for part in station.parts):
+        if any(part.sha256 in packed.pictures_left_out for part in station.parts):
             model = f"no model ({model} holds a photo that the unit did not give; train it again)"
         calibration = ", ".join(station.calibration) or "no"
         lines.append(
             f"{name}: {model}, {calibration} calibration, {len(station.pictures)} pictures"
         )
-    if kit.pictures_left_out:
-        lines.append(f"{len(kit.pictures_left_out)} of the pictures are not among them")
+    if packed.pictures_left_out:
+        lines.append(f"{len(packed.pictures_left_out)} of the pictures are not among them")
     if old.device != new.device:
         lines.append(f"{old} is then shut out for good")
     return "\n  ".join(lines)

@@ -86,6 +86,8 @@ def command(
             signal.signal(stop, lambda number, _: signals.put(number))
         # Each full collection would otherwise walk all that was imported, for 80 ms.
         gc.freeze()
+        # A batch of records would otherwise start hundreds of collections.
+        gc.set_threshold(50_000)
         log.info("The fleet service is at %s", site)
         signals.get()
     # A request that is still being answered must not hold up the exit.

@@ -8,12 +8,12 @@ from sqlalchemy import Connection
 from edge.fleet.api.aas.routes import add_shells
 from edge.fleet.api.contexts import note_contexts
 from edge.fleet.api.descriptions import note_descriptions
-from edge.fleet.api.hours import note_hours
 from edge.fleet.api.notes import note_statuses
 from edge.fleet.api.routes import add_devices, add_records
 from edge.fleet.api.shapes import Problem
 from edge.fleet.collector.messages import Record
 from edge.fleet.context import Fleet
+from edge.fleet.hours import note_hours
 from edge.fleet.unit import Unit
 from edge.formats.records import Values
 

@@ -11,10 +11,11 @@ from sqlalchemy import ColumnElement, Connection, Engine, Row, func, select
 
 from edge.fleet.api.contexts import has_context, spans
 from edge.fleet.api.health import Condition
-from edge.fleet.api.hours import first_id_since
 from edge.fleet.api.parameters import OfRecords
 from edge.fleet.api.times import iso
 from edge.fleet.backups.succession import lineage
+from edge.fleet.collector import ranges
+from edge.fleet.hours import ids_between
 from edge.fleet.tables import NOT_OK, devices, leading, records
 from edge.fleet.unit import Unit
 from edge.formats.records import Values
@@ -49,24 +50,23 @@ class _Track(NamedTuple):
 def find(connection: Connection, wanted: OfRecords, after: int, limit: int) -> Found:
     """The next matches after an id, in the order of their arrival."""
     newest = newest_id(connection)
-    first, last = _bounds(connection, wanted, newest)
+    left = ranges.within([[after + 1, newest]], _candidates(connection, wanted, newest))
     tracks, conditions = _tracks(connection, wanted), _conditions(connection, wanted)
-    reached, deadline = max(after, first - 1), time.monotonic() + _SEARCH_S
+    stride, deadline = _STRIDE, time.monotonic() + _SEARCH_S
     rows: list[Row[Any]] = []
-    stride = _STRIDE
-    while reached < last:
-        horizon = min(_horizon(connection, track, reached, last, stride) for track in tracks)
-        for track in tracks:
-            query = _along(track, reached, horizon, _COLUMNS).where(*track.conditions, *conditions)
-            rows += connection.execute(query.limit(limit + 1))
-        rows.sort(key=itemgetter(0))
-        if len(rows) > limit:
-            return Found(rows[:limit], rows[limit - 1].id, True)
-        reached = horizon
-        if not rows:
-            stride = min(2 * stride, _LONGEST_STRIDE)
-        elif reached < last and time.monotonic() > deadline:
-            return Found(rows, reached, True)
+    for first, last in left:
+        reached = first - 1
+        while reached < last:
+            if rows and time.monotonic() > deadline:
+                return Found(rows, reached, True)
+            horizon = min(_horizon(connection, track, reached, last, stride) for track in tracks)
+            for track in tracks:
+                query = _along(track, reached, horizon, _COLUMNS).where(*track.conditions)
+                rows += connection.execute(query.where(*conditions).limit(limit + 1)).all()
+            rows.sort(key=itemgetter(0))
+            if len(rows) > limit:
+                return Found(rows[:limit], rows[limit - 1].id, True)
+            reached, stride = horizon, stride if rows else min(2 * stride, _LONGEST_STRIDE)
     return Found(rows, max(after, newest), False)
 
 
@@ -138,16 +138,17 @@ def _conditions(connection: Connection, wanted: OfRecords) -> list[Condition]:
     return conditions
 
 
-def _bounds(connection: Connection, wanted: OfRecords, newest: int) -> tuple[int, int]:
-    """The ids between which all matches lie."""
-    first, last = 1, newest
-    if wanted.since:
-        first = first_id_since(connection, wanted.since.timestamp()) or newest + 1
+def _candidates(connection: Connection, wanted: OfRecords, newest: int) -> ranges.Ranges:
+    """The ids among which all matches lie."""
+    ids = [[1, newest]]
+    if wanted.since or wanted.until:
+        since, until = (end.timestamp() if end else None for end in (wanted.since, wanted.until))
+        ids = ids_between(connection, since, until)
     for pair in wanted.context:
         extent = select(func.min(spans.c.first_id), func.max(spans.c.last_id))
         low, high = connection.execute(extent.where(spans.c.pair == pair)).one()
-        first, last = max(first, low or 0), min(last, high or 0)
-    return first, last
+        ids = ranges.within(ids, [[low, high]] if low else [])
+    return ids
 
 
 def _horizon(connection: Connection, track: _Track, after: int, last: int, stride: int) -> int:

@@ -65,7 +65,7 @@ def _of_unit(status: Values) -> dict[str, bool]:
     return {
         "names_stations": isinstance(status.get("stations"), dict),
         "disk": True in (disk.get("short"), disk.get("damaged")) or status.get("durable") is False,
-        "settings": bool(status.get("settings_problem")),
+        "settings": bool(status.get("settings_problem") or status.get("service_problems")),
         "refused": bool(status.get("refused")),
     }
 
@@ -86,7 +86,7 @@ def _of_stations(status: Values) -> list[dict[str, Any]]:
 
 
 def _valid_for_s(health: Values) -> float | None:
-    # Devices of the first release give only their period.
+    # A status may give only the period.
     every_s = as_number(health.get("every_s"))
     usual_s = VALID_FOR_PERIODS * max(every_s, 1) if every_s else None
     return as_number(health.get("valid_for_s")) or usual_s

@@ -25,7 +25,7 @@ _MOST_BYTES = 2_000_000_000
 _MOST_UNFINISHED = 16
 
 
-class Keeper:
+class BackupFetcher:
     """Any thread may call it. Its methods raise PerchError, and go on from there the next time."""
 
     def __init__(self, fleet: Fleet, pace: Pace) -> None:

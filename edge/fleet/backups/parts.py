@@ -2,14 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import Engine, bindparam, select
+from sqlalchemy import Engine, select
 
 from edge.fleet.backups.tables import parts
+from edge.fleet.collector.bulk import rows_with
 from edge.fleet.database import insert, writing
 from edge.formats.model_zip import sha256
-
-_PER_QUERY = 500
-_HELD = select(parts.c.sha256).where(parts.c.sha256.in_(bindparam("asked")))
 
 
 def keep_parts(engine: Engine, contents: Iterable[bytes]) -> None:
@@ -21,13 +19,9 @@ def keep_parts(engine: Engine, contents: Iterable[bytes]) -> None:
 
 
 def held_parts(engine: Engine, digests: Collection[str]) -> set[str]:
-    if not digests:
-        return set()
-    listed, held = list(digests), set[str]()
     with engine.connect() as connection:
-        for start in range(0, len(listed), _PER_QUERY):
-            held.update(connection.scalars(_HELD, {"asked": listed[start : start + _PER_QUERY]}))
-    return held
+        held = rows_with(connection, select(parts.c.sha256), parts.c.sha256, digests)
+    return {digest for (digest,) in held}
 
 
 def read_part(engine: Engine, digest: str) -> bytes:

@@ -40,7 +40,7 @@ _PROVIDED = ("device", "mqtt", "fleet", "console", "cameras", "stations")
 
 
 @dataclass(frozen=True)
-class Kit:
+class PackedBackup:
     """A backup, packed for a spare."""
 
     backup: Backup
@@ -70,7 +70,7 @@ def check_spare(spare: Report) -> None:
         )
 
 
-def pack_kit(fleet: Fleet, old: Unit) -> Kit:
+def pack_backup(fleet: Fleet, old: Unit) -> PackedBackup:
     """Raises InputError."""
     if (newest := newest_backup(fleet.engine, old)) is None:
         raise InputError(
@@ -85,23 +85,23 @@ def pack_kit(fleet: Fleet, old: Unit) -> Kit:
         if (room := room - pictures[digest]) >= 0:
             members[digest] = read(digest)
     name = f"{_RESTORE}{row.sha256[:12]}"
-    return Kit(backup, name, row.time, zipped(members), pictures.keys() - members)
+    return PackedBackup(backup, name, row.time, zipped(members), pictures.keys() - members)
 
 
-def restore(fleet: Fleet, kit: Kit, new: Unit) -> Iterator[int]:
+def restore(fleet: Fleet, packed: PackedBackup, new: Unit) -> Iterator[int]:
     """Yields the bytes left. Call it again to go on after a PerchError."""
     last = ask_progress(fleet, new, SETTINGS)
-    if last and (last.name, last.state) == (kit.name, "installed"):
+    if last and (last.name, last.state) == (packed.name, "installed"):
         return
-    digest = sha256(kit.archive)
+    digest = sha256(packed.archive)
     release = Release(
         version=max(new_version(), last.version + 1 if last else 0),
         target=Target(sites=(new.site,), devices=(new.device,)),
-        name=kit.name,
-        parts=(Part(name="backup", sha256=digest, length=len(kit.archive)),),
+        name=packed.name,
+        parts=(Part(name="backup", sha256=digest, length=len(packed.archive)),),
         restore=digest,
     )
-    bundle = Bundle(signer_of(fleet).sign(release), {digest: kit.archive})
+    bundle = Bundle(signer_of(fleet).sign(release), {digest: packed.archive})
     try:
         yield from deliver(bundle, asking(fleet, new))
     except RefusedError as refusal:
@@ -111,7 +111,7 @@ def restore(fleet: Fleet, kit: Kit, new: Unit) -> Iterator[int]:
         if time.monotonic() > deadline:
             raise PerchError(f"{new}: has not finished restoring; run this again")
         time.sleep(_LOOK_EVERY_S)
-    if (last.name, last.state) != (kit.name, "installed"):
+    if (last.name, last.state) != (packed.name, "installed"):
         raise InputError(f"{new}: {last.error or 'another update took the place of the backup'}")
 
 

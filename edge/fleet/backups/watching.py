@@ -10,12 +10,12 @@ from sqlalchemy import select
 
 from edge import clock
 from edge.errors import PerchError
-from edge.fleet.backups.keeping import Keeper
+from edge.fleet.backups.keeping import BackupFetcher
 from edge.fleet.backups.pace import Pace
 from edge.fleet.backups.retention import drop_old_backups
 from edge.fleet.backups.tables import backups
 from edge.fleet.context import Fleet
-from edge.fleet.reports import News
+from edge.fleet.reports import ReportFeed
 from edge.fleet.unit import Unit
 
 _AT_ONCE = 8
@@ -37,7 +37,11 @@ class _Standing:
 def duty(fleet: Fleet, stopping: Event) -> None:
     if fleet.home is None:
         return
-    keeper, news, standings = Keeper(fleet, Pace(stopping)), News(fleet.engine), _standings(fleet)
+    fetcher, feed, standings = (
+        BackupFetcher(fleet, Pace(stopping)),
+        ReportFeed(fleet.engine),
+        _standings(fleet),
+    )
     stale: dict[Unit, _Standing] = {}
     jobs: dict[Unit, Future[str | None]] = {}
     drop_at = 0.0
@@ -47,7 +51,7 @@ def duty(fleet: Fleet, stopping: Event) -> None:
                 if digest := jobs.pop(unit).result():
                     standings[unit].held = digest
                     stale.pop(unit, None)
-            for report in news.take():
+            for report in feed.take():
                 standing = standings.setdefault(report.unit, _Standing())
                 if report.online and report.backup not in (None, standing.held):
                     stale[report.unit] = standing
@@ -60,7 +64,7 @@ def duty(fleet: Fleet, stopping: Event) -> None:
             due = [u for u, own in stale.items() if own.not_before <= now and u not in jobs]
             for unit in sorted(due, key=lambda u: stale[u].not_before)[: 2 * _AT_ONCE - len(jobs)]:
                 _pause(stale[unit], now)
-                jobs[unit] = pool.submit(_back_up, keeper, unit)
+                jobs[unit] = pool.submit(_back_up, fetcher, unit)
 
 
 def _standings(fleet: Fleet) -> dict[Unit, _Standing]:
@@ -78,10 +82,10 @@ def _pause(standing: _Standing, now: float) -> None:
     standing.not_before = now + standing.pause_s
 
 
-def _back_up(keeper: Keeper, unit: Unit) -> str | None:
+def _back_up(fetcher: BackupFetcher, unit: Unit) -> str | None:
     try:
-        digest, backup = keeper.back_up(unit)
-        keeper.add_pictures(unit, digest, backup)
+        digest, backup = fetcher.back_up(unit)
+        fetcher.add_pictures(unit, digest, backup)
     except PerchError as error:
         log.info("%s: its backup is not complete yet: %s", unit, error)
         return None

@@ -21,6 +21,7 @@ from sqlalchemy import (
     select,
 )
 from sqlalchemy.dialects.postgresql import JSON
+from sqlalchemy.exc import DBAPIError
 
 from edge.fleet.database import insert, is_sqlite
 from edge.fleet.tables import counters
@@ -59,10 +60,24 @@ def put(
     if is_sqlite(connection.engine):
         text = str(statement.compile(connection, column_keys=names))
         connection.exec_driver_sql(text, list(map(itemgetter(*names), rows)))
+    elif not replace:
+        _copy(connection, f"{table.name} ({', '.join(names)})", map(itemgetter(*names), rows))
     else:
         document = bindparam("rows", orjson.dumps(list(rows)).decode(), Text).cast(JSON)
         given = func.json_populate_recordset(literal_column(f'NULL::"{table.name}"'), document)
         connection.execute(statement.from_select(names, select(given.table_valued(*names))))
+
+
+def _copy(connection: Connection, into: str, rows: Iterable[Sequence[Any]]) -> None:
+    """PostgreSQL stores the first rows while the last are being sent. Raises DBAPIError."""
+    driver: Any = connection.connection.driver_connection
+    errors = connection.dialect.loaded_dbapi.Error
+    try:
+        with driver.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+    except errors as error:
+        raise DBAPIError.instance(None, None, error, errors) from error
 
 
 def next_id(connection: Connection, table: Table) -> int:
@@ -77,3 +92,8 @@ def count(connection: Connection, more: Mapping[str, int]) -> None:
         connection.execute(
             statement.on_conflict_do_update(index_elements=["name"], set_=total), rows
         )
+
+
+def totals(connection: Connection) -> dict[str, int]:
+    """What `count` has counted."""
+    return {row.name: row.total for row in connection.execute(select(counters))}

@@ -26,7 +26,7 @@ class NoAnswerError(PerchError):
 
 
 @dataclass
-class _Errand:
+class _Request:
     unit: Unit
     text: str
     deadline: float
@@ -43,7 +43,7 @@ class Courier:
         self._closed = threading.Event()
         self._unsent: deque[tuple[str, str]] = deque()
         # By the topic of the reply and the command's id.
-        self._errands: dict[tuple[str, str], _Errand] = {}
+        self._requests: dict[tuple[str, str], _Request] = {}
 
     def ask(self, device: tuple[str, str], command: Values, timeout: float = 10) -> Values:
         """The reply of `(site, device)`, whose `ok` may be false. Raises NoAnswerError."""
@@ -52,27 +52,27 @@ class Courier:
     def send(self, device: tuple[str, str], command: Values, timeout: float = 10) -> Future[Values]:
         """Start an `ask`. A command with no `id` is given one."""
         command = {"id": secrets.token_hex(6), **command}
-        errand = _Errand(Unit(*device), to_json(command), time.monotonic() + timeout)
-        if len(errand.text) > MAX_COMMAND_BYTES:
+        request = _Request(Unit(*device), to_json(command), time.monotonic() + timeout)
+        if len(request.text) > MAX_COMMAND_BYTES:
             raise InputError(f"a command is at most {MAX_COMMAND_BYTES} bytes")
         key = (Topics(*device).replies, str(command["id"]))
         with self._lock:
             if self._closed.is_set():
-                raise NoAnswerError(f"{errand.unit} was not asked: the service is stopping")
+                raise NoAnswerError(f"{request.unit} was not asked: the service is stopping")
             link = self._link or self._start()
-            if earlier := self._errands.get(key):
-                errand.reply = earlier.reply
-            self._errands[key] = errand
+            if earlier := self._requests.get(key):
+                request.reply = earlier.reply
+            self._requests[key] = request
             self._unsent.append(key)
         link.bell.ring()
-        return errand.reply
+        return request.reply
 
     def close(self) -> None:
         with self._lock:
             self._closed.set()
         if self._link:
             self._link.stop(1)
-        for key in list(self._errands):
+        for key in list(self._requests):
             self._fail(key, "the service is stopping")
 
     def _start(self) -> Link:
@@ -91,8 +91,8 @@ class Courier:
         allowed_at = 0.0
         while not self._closed.is_set():
             while self._unsent and connection.has_room and time.monotonic() >= allowed_at:
-                if errand := self._errands.get(key := self._unsent.popleft()):
-                    tickets[connection.publish(Topics(*errand.unit).commands, errand.text)] = key
+                if request := self._requests.get(key := self._unsent.popleft()):
+                    tickets[connection.publish(Topics(*request.unit).commands, request.text)] = key
                     allowed_at = time.monotonic() + interval_s
             waiting = self._unsent and connection.has_room
             for news in connection.wait(allowed_at - time.monotonic() if waiting else 60):
@@ -105,23 +105,25 @@ class Courier:
     def _deliver(self, message: Message) -> None:
         with suppress(ValueError, RecursionError):
             reply = None if message.retained else json.loads(message.payload)
-            if isinstance(reply, dict) and (errand := self._take((message.topic, reply.get("id")))):
-                errand.reply.set_result(reply)
+            if isinstance(reply, dict) and (
+                request := self._take((message.topic, reply.get("id")))
+            ):
+                request.reply.set_result(reply)
 
     def _expire(self) -> None:
         while not self._closed.wait(_TICK_S):
             now = time.monotonic()
-            for key, errand in self._errands.copy().items():
-                if errand.deadline < now:
+            for key, request in self._requests.copy().items():
+                if request.deadline < now:
                     problem = self._link and self._link.problem
                     self._fail(key, f"no link to the broker: {problem}" if problem else None)
 
     def _fail(self, key: tuple[str, str], why: str | None) -> None:
-        if errand := self._take(key):
-            text = f"{errand.unit} did not answer; {why or 'check that it is online'}"
-            errand.reply.set_exception(NoAnswerError(text))
+        if request := self._take(key):
+            text = f"{request.unit} did not answer; {why or 'check that it is online'}"
+            request.reply.set_exception(NoAnswerError(text))
 
-    def _take(self, key: tuple[str, object]) -> _Errand | None:
+    def _take(self, key: tuple[str, object]) -> _Request | None:
         with self._lock:
-            errand = self._errands.pop((key[0], str(key[1])), None)
-        return errand if errand and errand.reply.set_running_or_notify_cancel() else None
+            request = self._requests.pop((key[0], str(key[1])), None)
+        return request if request and request.reply.set_running_or_notify_cancel() else None

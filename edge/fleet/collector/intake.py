@@ -97,7 +97,7 @@ class Intake:
         batch = self._waiting[:_BATCH]
         self._store_at = time.monotonic() + _BETWEEN_COMMITS_S
         try:
-            self._store_despite_poison(batch)
+            self._store_or_split(batch)
         except (DBAPIError, PoolTimeoutError) as error:
             if self._problem is None:
                 log.warning("The database takes nothing (%s); messages wait", cause(error))
@@ -110,8 +110,8 @@ class Intake:
         self._waiting_bytes -= _size(batch)
         return True
 
-    def _store_despite_poison(self, batch: Sequence[Message]) -> None:
-        """Should a message get past the checks and still fail, it fails alone."""
+    def _store_or_split(self, batch: Sequence[Message]) -> None:
+        """A message that passes the checks and still fails is set aside, and the rest is stored."""
         try:
             self._store(batch)
         except Exception as error:
@@ -119,8 +119,8 @@ class Intake:
             if away and not isinstance(error, DataError | IntegrityError):
                 raise
             if len(batch) > 1:
-                self._store_despite_poison(batch[: len(batch) // 2])
-                self._store_despite_poison(batch[len(batch) // 2 :])
+                self._store_or_split(batch[: len(batch) // 2])
+                self._store_or_split(batch[len(batch) // 2 :])
                 return
             log.exception("A message on %r could not be stored", batch[0].topic)
             with writing(self._engine) as connection:

@@ -6,6 +6,7 @@ from sqlalchemy import Connection, func, select
 
 from edge.fleet.collector import bulk
 from edge.fleet.collector.messages import Record
+from edge.fleet.hours import note_moved
 from edge.fleet.tables import UNSYNCED, boots, peaks, records
 
 
@@ -28,12 +29,13 @@ def _note_boot(connection: Connection, event: Record) -> None:
     row = {"boot": boot, "device": event.device, "site": event.site, "began": began}
     bulk.put(connection, boots, [row])
     names = {"device": event.device, "site": event.site}
-    early = UNSYNCED, records.c.boot == boot, records.c.uptime_s.is_not(None)
+    early = [records.c[name] == text for name, text in {**names, "boot": boot}.items()]
+    early += [UNSYNCED, records.c.uptime_s.is_not(None)]
     # With a plain `min(id)`, the planner could walk through all of the device's records.
-    first = select(func.min(records.c.id + 0)).select_from(records).filter_by(**names)
-    if (first_id := connection.scalar(first.where(*early))) is None:
+    if (first_id := connection.scalar(select(func.min(records.c.id + 0)).where(*early))) is None:
         return
     # These blocks hold the wrong times. They are noted anew.
     connection.execute(peaks.delete().filter_by(**names).where(peaks.c.last_id >= first_id))
-    corrected = records.update().filter_by(**names).where(*early)
-    connection.execute(corrected.values(time=began + records.c.uptime_s, clock="corrected"))
+    true_time = began + records.c.uptime_s
+    note_moved(connection, true_time, *early)
+    connection.execute(records.update().where(*early).values(time=true_time, clock="corrected"))

@@ -12,6 +12,7 @@ from edge.fleet.api import stations, units
 from edge.fleet.api.health import Condition, has_alarm, standing
 from edge.fleet.api.notes import station_notes
 from edge.fleet.api.parameters import Parameters, Word
+from edge.fleet.collector import bulk
 from edge.fleet.context import Fleet
 from edge.fleet.dashboard.reasons import explain
 from edge.fleet.dashboard.rendering import pages, parsed
@@ -60,7 +61,7 @@ def add_lists(routes: APIRouter, fleet: Fleet) -> None:
                 ),
                 "alarmed": stations.page_of(connection, now, alarmed, (), _ON_OVERVIEW),
                 "alarm_count": connection.scalar(alarmed.with_only_columns(func.count())),
-                "totals": {row[0]: row[1] for row in connection.execute(select(tables.counters))},
+                "totals": bulk.totals(connection),
             }
         counts: dict[str, Any] = {
             "unit_count": len(ranked),

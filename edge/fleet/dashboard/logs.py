@@ -8,10 +8,11 @@ from sqlalchemy import select
 from edge.fleet.api.contexts import spans
 from edge.fleet.api.parameters import Pairs
 from edge.fleet.api.routes import set_aside_item
+from edge.fleet.collector import bulk
 from edge.fleet.context import Fleet
 from edge.fleet.dashboard.lists import PAGE_ROWS, Listing
 from edge.fleet.dashboard.rendering import pages
-from edge.fleet.tables import counters, set_aside
+from edge.fleet.tables import set_aside
 
 
 class ContextListing(Listing):
@@ -34,7 +35,7 @@ def add_logs(routes: APIRouter, fleet: Fleet) -> None:
         found = found.order_by(set_aside.c.id.desc()).limit(PAGE_ROWS + 1).offset(query.offset)
         with fleet.engine.connect() as connection:
             rows = connection.execute(found).all()
-            total = connection.scalar(select(counters.c.total).filter_by(name="set_aside")) or 0
+            total = bulk.totals(connection).get("set_aside", 0)
         shown: dict[str, Any] = {
             "messages": [set_aside_item(r) for r in rows[:PAGE_ROWS]],
             "total": total,

@@ -17,7 +17,7 @@ _CURES = {
     "offline": "Check its power and its network. If it runs, its readings wait on its disk.",
     "blind": "Look at a snapshot. If the camera was moved on purpose, take a new reference.",
     "disk": "Free some room, or check the disk. After damage, delete 'damaged' in its data folder.",
-    "settings": "It runs on its last good settings. Mend device.yaml.",
+    "settings": "It goes on measuring without the part that fails. Mend device.yaml.",
     "backlog": "It clears by itself, unless the link is too slow or the broker refuses.",
     "clock": "Give it a time server. Times are corrected once its clock is set.",
     "drift": "Label some of the uncertain photos, and train again.",
@@ -67,7 +67,7 @@ def _why(concern: str, unit: Explained, now: float) -> str:
                 return "Its database was damaged, and has been rebuilt"
             return f"{byte_size(as_number(status['disk'].get('free_bytes')) or 0)} free"
         case "settings":
-            return brief(status.get("settings_problem"))
+            return brief(status.get("settings_problem") or status.get("service_problems"))
         case "backlog":
             counts = {"wait on the unit": row.unsent, "are being fetched again": row.missing}
             parts = [f"{count:,} records {what}" for what, count in counts.items() if count > 0]

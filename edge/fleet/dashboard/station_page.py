@@ -18,7 +18,7 @@ from edge.fleet.backups.succession import lineage
 from edge.fleet.context import Fleet
 from edge.fleet.dashboard.emptyings import usage
 from edge.fleet.dashboard.past import TICK_S, Entry, Past
-from edge.fleet.dashboard.powers import powers_over
+from edge.fleet.dashboard.permissions import permissions_for
 from edge.fleet.dashboard.rendering import pages, parsed
 from edge.fleet.dashboard.trends import Trends
 from edge.fleet.tables import records
@@ -59,7 +59,7 @@ def add_station_page(routes: APIRouter, fleet: Fleet) -> None:
             shown = {
                 "reading": reading,
                 "specs": specs_of(description, row.task, [reading]),
-                "powers": powers_over(fleet, units.one_unit(connection, now, unit)),
+                "permissions": permissions_for(fleet, units.one_unit(connection, now, unit)),
                 "pairs": sorted(span.pair for span in spans),
                 **_period(connection, row, view),
             }

@@ -13,7 +13,7 @@ from edge.fleet.backups.succession import lineage, successor
 from edge.fleet.collector.bulk import put
 from edge.fleet.context import Fleet
 from edge.fleet.dashboard.past import Past
-from edge.fleet.dashboard.powers import powers_over
+from edge.fleet.dashboard.permissions import permissions_for
 from edge.fleet.dashboard.reasons import explain
 from edge.fleet.dashboard.rendering import pages
 from edge.fleet.dashboard.station_page import DAY_S, end_of, past_of, trends_of
@@ -35,7 +35,7 @@ def add_unit_page(routes: APIRouter, fleet: Fleet) -> None:
     def unit_page(request: Request, site: Name, device: Name) -> Response:
         now, unit = clock.now().unix_s, Unit(site, device)
         with fleet.engine.connect() as connection:
-            powers = powers_over(fleet, units.one_unit(connection, now, unit))
+            permissions = permissions_for(fleet, units.one_unit(connection, now, unit))
             [explained] = explain(connection, now, [unit])
             charts = {}
             for row in [row for row in explained.stations if row.in_settings][:_MOST_CHARTS]:
@@ -49,7 +49,13 @@ def add_unit_page(routes: APIRouter, fleet: Fleet) -> None:
                 "predecessors": lineage(connection, unit)[1:],
             }
         return pages.render(
-            request, "unit.html", now=now, unit=explained, powers=powers, charts=charts, **shown
+            request,
+            "unit.html",
+            now=now,
+            unit=explained,
+            permissions=permissions,
+            charts=charts,
+            **shown,
         )
 
     @routes.post("/units/{site}/{device}/order")

@@ -14,7 +14,7 @@ from edge.fleet.collector.courier import NoAnswerError
 from edge.fleet.context import Fleet
 from edge.fleet.database import writing
 from edge.fleet.offering import ANSWER_S, progress_in
-from edge.fleet.reports import News, Report
+from edge.fleet.reports import Report, ReportFeed
 from edge.fleet.rollouts import standing
 from edge.fleet.rollouts.ledger import Key, change_target
 from edge.fleet.rollouts.standing import Changes
@@ -39,7 +39,7 @@ _OF_UNIT = select(*targets.c[(*Key._fields, "version", "state", "due_at")]).filt
 class Follower:
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
-        self._news = News(fleet.engine)
+        self._feed = ReportFeed(fleet.engine)
         # Of each unit that is online, the version and state of each slot.
         self._online: dict[Unit, object] = {}
         self._questions: dict[Key, Future[Values] | None] = {}
@@ -53,7 +53,7 @@ class Follower:
 
     def _read_statuses(self) -> None:
         changed = []
-        for report in self._news.take():
+        for report in self._feed.take():
             updates = report.fleet.updates if report.fleet else {}
             gist = {slot: (p.version, p.state) for slot, p in updates.items()}
             known = self._online.pop(report.unit, None)

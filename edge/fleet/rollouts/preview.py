@@ -1,6 +1,7 @@
 """The bytes that a plan would send. Units that are online say what they lack; nothing starts."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -10,13 +11,15 @@ from edge.fleet.backups.keeping import newest_backup
 from edge.fleet.context import Fleet
 from edge.fleet.offering import new_version
 from edge.fleet.rollouts.library import Content, Library
-from edge.fleet.rollouts.planning import Plan
+from edge.fleet.rollouts.planning import Plan, some
 from edge.fleet.rollouts.releases import address, sign_content
 from edge.fleet.unit import Unit
 from edge.formats.bundles import Bundle, lacking
 from edge.formats.signatures import RefusedError
 from edge.formats.updates import RETRY
+from edge.formats.words import byte_size
 
+_BASE64 = 4 / 3
 _AT_ONCE = 64
 _ANSWER_S = 5.0
 # With so many unanswered in a row, the broker is away, and asking on would take hours.
@@ -31,6 +34,30 @@ class Need:
     size: int
     asked: bool
     refusal: str | None = None
+
+
+def describe(fleet: Fleet, plan: Plan, waves: Sequence[int]) -> list[str]:
+    """Lines for the person who is to confirm it. Raises InputError."""
+    found = needs(fleet, plan)
+    total, most = sum(n.size for n in found), max(n.size for n in found)
+    stations = f"{_count(len(plan.contents), 'station')} on " if plan.kind == "model" else ""
+    lines = [f"{plan.title}: {stations}{_count(len(found), 'unit')} ({plan.selection})"]
+    if plan.kind == "model":
+        wire = byte_size(total * _BASE64)
+        lines.append(f"to send: {byte_size(total)} ({wire} as messages)")
+        lines.append(f"most to one unit: {byte_size(most)}")
+    if plan.new:
+        lines[-1] += f", of the model's {byte_size(sum(map(len, plan.new[1].values())))}"
+    notes = defaultdict(list, {f"left out, {why}": names for why, names in plan.left_out.items()})
+    for need in found:
+        if need.refusal:
+            notes[f"would refuse it, as {need.refusal}"].append(str(need.unit))
+        elif not need.asked:
+            notes["not reached now, so counted by the last backup"].append(str(need.unit))
+    lines += [f"{what}: {some(names)}" for what, names in notes.items()]
+    if waves[1:]:
+        lines.append(f"waves, up to: {', '.join(map(str, waves))}")
+    return lines
 
 
 def needs(fleet: Fleet, plan: Plan) -> list[Need]:
@@ -77,3 +104,7 @@ class _Asker:
         target, forced = address(unit, slots, content), self._plan.undoes is not None
         listed = model.parts if model else ()
         return sign_content(self._fleet, content, listed, parts, target, new_version(), forced)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -8,7 +8,7 @@ from typing import Any
 
 from edge import clock
 from edge.errors import PerchError
-from edge.fleet.backups.keeping import Keeper
+from edge.fleet.backups.keeping import BackupFetcher
 from edge.fleet.backups.pace import Pace, StoppedError
 from edge.fleet.context import Fleet
 from edge.fleet.database import writing
@@ -35,7 +35,7 @@ class Sender:
     def __init__(self, fleet: Fleet, stopping: Event) -> None:
         self._fleet = fleet
         self._pace = Pace(stopping)
-        self._keeper = Keeper(fleet, self._pace)
+        self._fetcher = BackupFetcher(fleet, self._pace)
         self._library = Library(fleet.engine)
 
     def send(self, key: Key) -> Outcome:
@@ -98,7 +98,7 @@ class Sender:
         if key.slot == SETTINGS and on_trial:
             raise RefusedError("busy", "it is taking other settings")
         try:
-            _, backup = self._keeper.back_up(key.unit)
+            _, backup = self._fetcher.back_up(key.unit)
         except RefusedError as refusal:
             if refusal.reason in ("no_key", "wrong_key"):
                 raise

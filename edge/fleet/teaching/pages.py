@@ -11,7 +11,7 @@ from sqlalchemy import select
 from edge.fleet.context import Fleet
 from edge.fleet.fetching import fetch
 from edge.fleet.tables import records
-from edge.fleet.teaching.depot import MOST_PHOTO_BYTES, Depot
+from edge.fleet.teaching.photos import MOST_PHOTO_BYTES, StationPhotos
 from edge.fleet.teaching.pupil import RemotePupil
 from edge.fleet.unit import Unit
 from edge.web.teaching.offers import EVIDENCE
@@ -43,8 +43,8 @@ def router(fleet: Fleet) -> APIRouter:
 
     @routes.get(f"/photos/now/{_STATION}")
     def snapshot(site: str, device: str, station: str) -> Response:
-        depot = Depot(fleet, Unit(site, device), station)
-        file, *_ = depot.snapshot().files.values()
-        return Response(depot.read(file), media_type=guess_type(file)[0])
+        photos = StationPhotos(fleet, Unit(site, device), station)
+        file, *_ = photos.snapshot().files.values()
+        return Response(photos.read(file), media_type=guess_type(file)[0])
 
     return routes

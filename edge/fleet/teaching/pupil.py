@@ -13,9 +13,9 @@ from edge.fleet.rollouts import tables as states
 from edge.fleet.rollouts.control import push_to_station, roll_back_station
 from edge.fleet.rollouts.views import newest_push
 from edge.fleet.tables import devices, stations
-from edge.fleet.teaching.depot import Depot
-from edge.fleet.teaching.rounds import hurry
+from edge.fleet.teaching.photos import StationPhotos
 from edge.fleet.teaching.unit_labels import take_unit_labels
+from edge.fleet.teaching.visits import visit_soon
 from edge.fleet.unit import Unit
 from edge.web.teaching.labels import TASKS
 from edge.web.teaching.pupil import Standing, reading_words
@@ -33,7 +33,7 @@ _NOT_TAKEN = (states.FAILED, states.SKIPPED)
 class RemotePupil:
     def __init__(self, fleet: Fleet, unit: Unit, station: str, user: str) -> None:
         """Raises InputError."""
-        self._depot = Depot(fleet, unit, station)
+        self._photos = StationPhotos(fleet, unit, station)
         self._fleet, self._unit, self._station, self._user = fleet, unit, station, user
         with fleet.engine.connect() as connection:
             its_own = devices.c.site == unit.site, devices.c.device == unit.device
@@ -41,10 +41,10 @@ class RemotePupil:
         health = reports[0].stations.get(station, {}) if reports else {}
         if health.get("task") not in TASKS:
             raise InputError(f"{unit} has reported no station '{station}'")
-        self._report, self._visit = reports[0], self._depot.last_visit
+        self._report, self._visit = reports[0], self._photos.last_visit
         self.title = f"{health.get('title') or station} at {unit}"
         self.task: str = health["task"]
-        self.folder = self._depot.folder
+        self.folder = self._photos.folder
         self.home = f"/units/{unit}/{station}"
         self.flags: Sequence[str] = self._visit.offer.flags
         self.sieves_mm: Sequence[float] = self._visit.offer.sieves_mm
@@ -74,7 +74,7 @@ class RemotePupil:
         return Standing(words, tone, model, can_go_back=is_taken, note=self._note())
 
     def take_photo(self) -> str:
-        return self._depot.keep_snapshot()
+        return self._photos.keep_snapshot()
 
     def switch(self, model: Path) -> None:
         push_to_station(self._fleet, model, self._unit, self._station, self._user)
@@ -87,7 +87,7 @@ class RemotePupil:
 
     def _note_on_labels(self) -> str | None:
         try:
-            if not (absent := take_unit_labels(self._depot, self.task)):
+            if not (absent := take_unit_labels(self._photos, self.task)):
                 return None
         except InputError:
             return "The unit's own labels.csv cannot be read, so a model trained here lacks it."
@@ -98,6 +98,6 @@ class RemotePupil:
             return "This unit does not allow photos. Only fleet.upload_photos, set on it, does."
         if not self._report.online:
             return "The unit is offline. It gets a model, and sends photos, when it is back."
-        if hurry(self._depot, self._report):
+        if visit_soon(self._photos, self._report):
             return "Asking the unit for photos…"
         return self._visit.problem and f"No more photos came: {self._visit.problem}"

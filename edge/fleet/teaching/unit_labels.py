@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from edge.files import write_atomically
 from edge.fleet.backups.keeping import newest_backup
 from edge.fleet.backups.parts import read_part
-from edge.fleet.teaching.depot import Depot
+from edge.fleet.teaching.photos import StationPhotos
 from edge.formats.table import is_file_heading
 from edge.web.teaching.album import Album
 from edge.web.teaching.shelves import LABELLED, NAME
@@ -20,15 +20,15 @@ from edge.web.teaching.shelves import LABELLED, NAME
 _SEEN = "unit-labels.json"
 
 
-def take_unit_labels(depot: Depot, task: str) -> int:
+def take_unit_labels(at_fleet: StationPhotos, task: str) -> int:
     """Gives how many of the unit's labelled photos have not come yet. Raises InputError."""
-    engine = depot.fleet.engine
-    newest = newest_backup(engine, depot.unit)
-    station = newest[1].stations.get(depot.station) if newest else None
+    engine = at_fleet.fleet.engine
+    newest = newest_backup(engine, at_fleet.unit)
+    station = newest[1].stations.get(at_fleet.station) if newest else None
     if not (station and (table := station.files.get(f"{LABELLED}/labels.csv"))):
         return 0
     with TemporaryDirectory() as scratch:
-        theirs = Album(depot.folder)
+        theirs = Album(at_fleet.folder)
         theirs.table = Path(scratch, "labels.csv")
         theirs.table.write_bytes(read_part(engine, table.sha256))
         _merge(theirs, task)

@@ -36,6 +36,7 @@ def test_each_concern_is_found_and_explained_and_the_worst_come_first(fleet, htt
     unit("damaged").send(disk={"damaged": True})
     unit("volatile").send(durable=False)
     unit("muddled").send(settings_problem="line 3: unknown key")
+    unit("portless").send(service_problems={"modbus": "the port is in use"})
     unit("behind").read(9000).send(last_seq=500)
     unit("refused").send(refused={"records/bin": "not authorized"})
     unit("unsynced").send(clock="unsynced")
@@ -57,6 +58,7 @@ def test_each_concern_is_found_and_explained_and_the_worst_come_first(fleet, htt
         "damaged": ("disk", "has been rebuilt"),
         "volatile": ("disk", "takes no writes"),
         "muddled": ("settings", "line 3: unknown key"),
+        "portless": ("settings", "modbus: the port is in use"),
         "behind": ("backlog", "500 records wait"),
         "refused": ("backlog", "not authorized"),
         "ahead": ("clock", "min ahead"),

@@ -5,6 +5,7 @@ import pytest
 
 from edge.fleet.api import history
 from edge.fleet.backups.tables import replacements
+from edge.fleet.hours import ids_between
 from tests.rigs.dashboard import AWKWARD, Sender, every_item
 from tests.rigs.fleet import feed, iso, record
 
@@ -59,6 +60,18 @@ def test_a_corrected_time_is_added_and_filtered_on(fleet, http):
     found = every_item(http, "/api/records", station="left-bin", since=iso(1_700_000_000))
     assert found == [{**early, "corrected_time": iso(1_700_000_005)}]
     assert f"{iso(1_700_000_005)},corrected," in http.get("/api/records.csv").text
+
+
+def test_a_search_by_time_looks_only_where_its_hours_lie(fleet, http):
+    hours = [1, 1, 900, 2, 2, 3, 1, 3]
+    for seq, hour in enumerate(hours, 1):
+        feed(fleet, [record(seq, at=3600 * hour + seq)])
+
+    with fleet.engine.connect() as connection:
+        assert ids_between(connection, 3 * 3600, None) == [[3, 3], [6, 8]]
+        assert ids_between(connection, 2 * 3600, 2 * 3600 + 9) == [[4, 5]]
+    assert seqs(http, since=iso(3 * 3600), limit=1) == [3, 6, 8]
+    assert seqs(http, until=iso(2 * 3600 + 5), limit=2) == [1, 2, 4, 7]
 
 
 def test_a_spare_has_the_records_of_the_unit_that_it_replaced(fleet, http):

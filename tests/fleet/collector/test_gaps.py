@@ -5,9 +5,9 @@ import random
 import pytest
 
 from edge.fleet.collector import ranges
-from edge.fleet.collector.case import Case
 from edge.fleet.collector.gaps import MOST_IN_REPLAY, History, find_gaps
 from edge.fleet.collector.ledger import Run
+from edge.fleet.collector.replays import Replays
 
 
 class World:
@@ -15,7 +15,7 @@ class World:
 
     def __init__(self, *, minimal=False):
         self.disk, self.asked = [], []
-        self.history, self._case = History(online=True, store="s", first_seq=1), Case()
+        self.history, self._replays = History(online=True, store="s", first_seq=1), Replays()
         self._minimal, self._now, self._verdicts = minimal, 1.0, []
 
     def start(self, run):
@@ -41,12 +41,12 @@ class World:
                     self._run(gap.run).start = gap.to_seq + 1
             self.history.gaps = find_gaps(self.history, self._verdicts, self._now)
             self._verdicts = []
-            if not self._case.update(self.history, self.history.twins(self._now), self._now):
+            if not self._replays.update(self.history, self.history.twins(self._now), self._now):
                 break
-            self._now = max(self._now, self._case.due_at)
-            for ask in self._case.asks(self._now):
-                self._case.sent(ask, self._now)
-                self._verdicts += self._case.verdicts(ask, self._replay(ask, arrives))
+            self._now = max(self._now, self._replays.due_at)
+            for ask in self._replays.asks(self._now):
+                self._replays.sent(ask, self._now)
+                self._verdicts += self._replays.verdicts(ask, self._replay(ask, arrives))
         return [gap[1:] for gap in self.history.gaps]
 
     def lacking(self):

@@ -16,8 +16,8 @@ from edge.config.writer import edited
 from edge.fleet.fetching import fetch
 from edge.fleet.orders import order
 from edge.fleet.tables import records
-from edge.fleet.teaching import rounds
-from edge.fleet.teaching.depot import Depot
+from edge.fleet.teaching import visits
+from edge.fleet.teaching.photos import StationPhotos
 from edge.fleet.unit import Unit
 from edge.formats.signatures import RefusedError, parse
 from edge.simulation.hall import REGIONS, Hall
@@ -82,7 +82,7 @@ def time_of(reading):
 
 
 def test_a_unit_left_over_empty_bins_becomes_a_sensor_from_the_dashboard(tmp_path, monkeypatch):
-    monkeypatch.setattr(rounds, "_WHILE_WATCHED_S", 2)
+    monkeypatch.setattr(visits, "_WHILE_WATCHED_S", 2)
     speed, allowed = 7200, {"upload_photos": True}
     camera = f"{{driver: simulated, speed: {speed}}}"
     keys = f"task: fill, every: 300ms, region: {json.dumps(REGIONS['copper'])}"
@@ -127,9 +127,9 @@ def test_doubted_photos_and_the_devices_labels_come_unasked_and_within_the_ratio
     Album(own).label("fill", taught, {"label": "71 to 80"})
     allowed = {"upload_photos": True, "photos_per_day": "100kB"}
     with fleet_with_unit(tmp_path, CORNER, allowed) as (fleet, http, _):
-        depot = Depot(fleet, UNIT, "bin")
-        wait_until(lambda: depot.last_visit.newest or depot.last_visit.problem, 60)
-        album = Album(depot.folder)
+        at_fleet = StationPhotos(fleet, UNIT, "bin")
+        wait_until(lambda: at_fleet.last_visit.newest or at_fleet.last_visit.problem, 60)
+        album = Album(at_fleet.folder)
         assert album.waiting()[0].contents() == Album(own).sets[doubted].contents()
         assert album.labels == {taught: {"label": "71 to 80"}}
         again = order(fleet, UNIT, "photos", {"station": "bin", "held": [*album.sets]})
@@ -175,7 +175,7 @@ def test_no_image_leaves_a_device_that_has_not_allowed_it(tmp_path):
 
         wait_until(lambda: sum(not reply["ok"] for reply in heard("/replies")) >= 6)
         assert "photos" not in heard("/status")[-1]["fleet"]
-        assert not Depot(fleet, UNIT, "bin").folder.exists()
+        assert not StationPhotos(fleet, UNIT, "bin").folder.exists()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from dataclasses import replace
 from edge import clock
 from edge.fleet.backups.parts import keep_parts
 from edge.fleet.backups.tables import backups
-from edge.fleet.teaching.depot import Depot
+from edge.fleet.teaching.photos import StationPhotos
 from edge.fleet.teaching.pupil import RemotePupil
 from edge.fleet.unit import Unit
 from edge.formats.backups import Backup
@@ -35,7 +35,7 @@ def test_the_units_later_labels_arrive_and_undo_none_of_the_fleets(fleet, tmp_pa
     fleet, own = replace(fleet, home=EnrolledFleet(tmp_path).home), tmp_path / "unit"
     feed(fleet, [status(stations={"bin": {"task": "fill"}})])
     late, disputed, unusable, corrected = (keep(own, bar(20 * n), n) for n in range(1, 5))
-    copy = shutil.copytree(own, Depot(fleet, UNIT, "bin").folder)
+    copy = shutil.copytree(own, StationPhotos(fleet, UNIT, "bin").folder)
     label(copy, disputed, "50")
     Album(copy).discard("fill", unusable)
 

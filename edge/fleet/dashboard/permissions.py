@@ -9,7 +9,7 @@ from edge.fleet.dashboard.rendering import parsed
 from edge.fleet.loose import as_mapping
 
 
-class Powers(NamedTuple):
+class Permissions(NamedTuple):
     """`obstacle` says why no order, or no photo, can be had."""
 
     orders: bool
@@ -18,7 +18,7 @@ class Powers(NamedTuple):
     obstacle: str | None
 
 
-def powers_over(fleet: Fleet, unit: Row[Any]) -> Powers:
+def permissions_for(fleet: Fleet, unit: Row[Any]) -> Permissions:
     agent = as_mapping(parsed(unit.status).get("fleet"))
     consents = agent.get("upload_photos") is True
     if fleet.home is None:
@@ -30,7 +30,7 @@ def powers_over(fleet: Fleet, unit: Row[Any]) -> Powers:
     elif unit.offline:
         obstacle = "This unit is offline, so it takes no orders and sends no photos."
     else:
-        return Powers(
+        return Permissions(
             True, consents, consents, None if consents else "This unit does not allow photos."
         )
-    return Powers(False, False, consents and fleet.home is not None, obstacle)
+    return Permissions(False, False, consents and fleet.home is not None, obstacle)

@@ -40,7 +40,7 @@ class _Tries:
     answered: int = 0
 
 
-class Case:
+class Replays:
     """`now` is the monotonic clock."""
 
     def __init__(self) -> None:

@@ -9,8 +9,8 @@ from threading import Event, Lock, Thread
 from edge import clock
 from edge.errors import InputError
 from edge.fleet.context import Fleet
-from edge.fleet.reports import News, Report
-from edge.fleet.teaching.depot import Depot
+from edge.fleet.reports import Report, ReportFeed
+from edge.fleet.teaching.photos import StationPhotos
 from edge.fleet.unit import Unit
 from edge.web.teaching.offers import PHOTOS
 
@@ -28,38 +28,38 @@ log = logging.getLogger(__name__)
 def duty(fleet: Fleet, stopping: Event) -> None:
     if fleet.home is None:
         return
-    news = News(fleet.engine)
+    feed = ReportFeed(fleet.engine)
     reports: dict[Unit, Report] = {}
     not_before: dict[Unit, float] = {}
     with ThreadPoolExecutor(_AT_ONCE, "photos") as pool:
         while not stopping.wait(_TICK_S):
-            reports |= {report.unit: report for report in news.take()}
+            reports |= {report.unit: report for report in feed.take()}
             now = clock.now().uptime_s
             due = [unit for unit in reports if not_before.get(unit, 0) <= now]
             offering = [report for report in map(reports.pop, due) if _newest_photos(report)]
-            pauses = pool.map(lambda report: _go_round(fleet, report, stopping), offering)
+            pauses = pool.map(lambda report: _visit_due(fleet, report, stopping), offering)
             for report, pause_s in zip(offering, pauses, strict=True):
                 not_before[report.unit] = now + pause_s
 
 
-def hurry(depot: Depot, report: Report) -> bool:
+def visit_soon(photos: StationPhotos, report: Report) -> bool:
     """For somebody who has the page open. Says whether photos are being fetched."""
-    is_due = report.online and _since_visit_s(depot) >= _WHILE_WATCHED_S
-    if is_due and _claim(depot):
-        Thread(target=_visit, args=(depot, report, Event()), name="photos", daemon=True).start()
-    return depot.folder in _visiting
+    is_due = report.online and _since_visit_s(photos) >= _WHILE_WATCHED_S
+    if is_due and _claim(photos):
+        Thread(target=_visit, args=(photos, report, Event()), name="photos", daemon=True).start()
+    return photos.folder in _visiting
 
 
-def _go_round(fleet: Fleet, report: Report, stopping: Event) -> float:
+def _visit_due(fleet: Fleet, report: Report, stopping: Event) -> float:
     """Returns how long the unit can be left alone."""
     pauses = []
     for station, newest in _newest_photos(report).items():
         with suppress(InputError):
-            depot = Depot(fleet, report.unit, station)
-            is_due = newest != depot.last_visit.newest and _since_visit_s(depot) >= _EVERY_S
-            if is_due and not stopping.is_set() and _claim(depot):
-                _visit(depot, report, stopping)
-            pauses.append(_EVERY_S - _since_visit_s(depot))
+            photos = StationPhotos(fleet, report.unit, station)
+            is_due = newest != photos.last_visit.newest and _since_visit_s(photos) >= _EVERY_S
+            if is_due and not stopping.is_set() and _claim(photos):
+                _visit(photos, report, stopping)
+            pauses.append(_EVERY_S - _since_visit_s(photos))
     return min(pauses, default=_EVERY_S)
 
 
@@ -69,23 +69,23 @@ def _newest_photos(report: Report) -> dict[str, str]:
     return {name: str(newest[name]) for name in report.stations if name in newest}
 
 
-def _since_visit_s(depot: Depot) -> float:
+def _since_visit_s(photos: StationPhotos) -> float:
     # The fleet's clock may have been set back.
-    return abs(clock.now().unix_s - depot.last_visit.at)
+    return abs(clock.now().unix_s - photos.last_visit.at)
 
 
-def _claim(depot: Depot) -> bool:
+def _claim(photos: StationPhotos) -> bool:
     with _lock:
-        is_free = depot.folder not in _visiting
-        _visiting.add(depot.folder)
+        is_free = photos.folder not in _visiting
+        _visiting.add(photos.folder)
     return is_free
 
 
-def _visit(depot: Depot, report: Report, stopping: Event) -> None:
-    task = str(report.stations[depot.station].get("task"))
+def _visit(photos: StationPhotos, report: Report, stopping: Event) -> None:
+    task = str(report.stations[photos.station].get("task"))
     try:
-        depot.visit(task, _newest_photos(report).get(depot.station), stopping)
+        photos.visit(task, _newest_photos(report).get(photos.station), stopping)
     except OSError as error:
-        log.warning("%s: its photos cannot be kept: %s", depot.unit, error)
+        log.warning("%s: its photos cannot be kept: %s", photos.unit, error)
     finally:
-        _visiting.discard(depot.folder)
+        _visiting.discard(photos.folder)

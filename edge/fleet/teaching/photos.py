@@ -44,7 +44,7 @@ class Visit(BaseModel):
 
 
 @dataclass(frozen=True)
-class Depot:
+class StationPhotos:
     fleet: Fleet
     unit: Unit
     station: str
