@@ -48,7 +48,7 @@ def test_a_reload_needs_no_program_but_the_shell(tmp_path):
     [line] = re.findall("^ExecReload=(.*)", (UNITS / "perch.service").read_text(), re.MULTILINE)
     (tmp_path / "sh").symlink_to("/bin/sh")
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as daemon:
-        variables = {"PATH": tmp_path, "MAINPID": str(daemon.pid)}
+        variables = {"PATH": str(tmp_path), "MAINPID": str(daemon.pid)}
         subprocess.run(shlex.split(line), env=variables, check=True)
         assert daemon.wait(60) == -signal.SIGHUP
 
