@@ -36,7 +36,7 @@ class Instrument:
 
     @property
     def may_be_bare(self) -> bool:
-        """With no training photos to say otherwise, a blank frame is a belt with nothing on it."""
+        """With no training photos to say otherwise, a blank frame may be an empty belt."""
         return self.loaded is not None and self.model is None
 
     def uses(self, band: str, frames: Frames) -> bool:

@@ -118,7 +118,7 @@ class Method(Protocol):
     USES_FLAGS: tuple[str, ...]
 
     def fit(self, samples: Sequence[Sample], fit_options: FitOptions) -> Model:
-        """Raises InputError where the samples cannot teach it."""
+        """Raises InputError where the samples cannot teach it. Absent if it learns nothing."""
 
     def load(self, model: Model | None, options: Any) -> Measure:
         """Raises InputError where the model or the options do not suit it."""

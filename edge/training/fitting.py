@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from edge.errors import InputError
 from edge.inference.model import Model
 from edge.inference.parallel import on_all_cores
 from edge.tasks.protocol import FIT_FLAGS, FitOptions, Task
@@ -20,6 +21,8 @@ def fit_model(
     """Raises InputError where the samples cannot teach the method."""
     method = method or default_method(task)
     module = find_method(task, method)
+    if not hasattr(module, "fit"):
+        raise InputError(f"method {method} of {task.name} learns nothing; measure with it as it is")
     for flag in FIT_FLAGS:
         if getattr(fit_options, flag) is not None and flag not in module.USES_FLAGS:
             log.warning("warning: method %s makes no use of --%s", method, flag.replace("_", "-"))

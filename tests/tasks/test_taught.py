@@ -65,10 +65,10 @@ def test_a_garbled_summary_is_refused():
         reason({"norms": 3}, PHOTO)
 
 
-def test_a_blank_photo_is_a_bare_belt_only_where_there_is_no_model():
+def test_a_blank_photo_is_measured_only_where_there_is_no_model():
     size = find_task("size")
     blank = faults.cover(PHOTO, 1)
     instrument = load_instrument(size, size.options(), None, "watershed")
     result = instrument.measure({MAIN: Frame(blank, 1)})
-    assert (result.status, result.values["bare_belt"]) == ("ok", True)
+    assert (result.status, result.reason) == ("uncertain", "featureless")
     assert reason({}, blank) == "blocked"
