@@ -31,10 +31,10 @@ class Tiling:
 
     def join(self, tiles: Sequence[Features]) -> Iterator[Features]:
         """The features of each mix, from those of its tiles."""
-        for strips in np.arange(len(tiles)).reshape(-1, self.rows, self.columns):
+        for strips in np.arange(len(tiles)).reshape(-1, self.rows, self.columns).tolist():
             yield Features(
                 np.vstack([np.hstack([tiles[n].patches for n in strip]) for strip in strips]),
-                np.mean([tiles[n].pooled for n in strips.flat], axis=0),
+                np.mean([tiles[n].pooled for strip in strips for n in strip], axis=0),
             )
 
     def _stretched(self, pixels: Pixels) -> Pixels:
