@@ -34,7 +34,7 @@ new_home = _option(required=True, help="The folder to keep the fleet's keys and 
 
 REPLACING = (
     "the old certificate stops working, and the new one starts, when Mosquitto reads its ACL. "
-    "perch-acl.path sees to that; without it, run 'systemctl reload mosquitto'"
+    "perch-acl.path sees to that; without it, run 'systemctl kill -s HUP mosquitto'"
 )
 replace = click.option(
     "--replace", is_flag=True, help="Allow an id that is enrolled: a new disk, or another site."

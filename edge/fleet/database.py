@@ -111,6 +111,12 @@ def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
     return sqlite.insert(table) if is_sqlite(connection.engine) else postgresql.insert(table)
 
 
+def prefer_index_order(connection: Connection) -> None:
+    """For this transaction. PostgreSQL may otherwise sort a million rows to give the first few."""
+    if not is_sqlite(connection.engine):
+        connection.exec_driver_sql("SET LOCAL enable_sort = off")
+
+
 def is_sqlite(engine: Engine) -> bool:
     return engine.dialect.name == "sqlite"
 

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Engine, Select, func, select
 from edge.fleet.charted import VALUE_NAMES
 from edge.fleet.collector import bulk
 from edge.fleet.context import Fleet
-from edge.fleet.database import writing
+from edge.fleet.database import prefer_index_order, writing
 from edge.fleet.loose import as_mapping, as_number
 from edge.fleet.tables import boots, leading, peaks, records, same_station, stations
 from edge.formats.records import Values
@@ -44,11 +44,12 @@ def duty(fleet: Fleet, stopping: Event) -> None:
 def note_peaks(engine: Engine, stopping: Event) -> None:
     """Add a row for each block that has filled."""
     noted = select(func.coalesce(func.max(peaks.c.last_id), 0)).where(same_station(peaks, stations))
-    later = select(records.c.id).where(
-        same_station(records, stations), records.c.id > noted.correlate(stations).scalar_subquery()
+    later = _later(
+        stations.c.device, stations.c.station, noted.correlate(stations).scalar_subquery()
     )
     is_due = later.offset(_BLOCK - 1).limit(1).scalar_subquery().is_not(None)
     with engine.connect() as connection:
+        prefer_index_order(connection)
         due = connection.execute(select(*stations.c[Station._fields]).where(is_due)).all()
     for station in map(Station._make, due):
         while not stopping.is_set() and _note_blocks(engine, station):
@@ -73,6 +74,7 @@ def points_between(
     ):
         yield from _points(connection.execute(inside).all(), context)
         return
+    prefer_index_order(connection)
     # First, so that a block which is noted meanwhile is read twice rather than not at all.
     unnoted = [_after(station, _last_noted(connection, station))]
     blocks = select(*peaks.c["first_id", "last_id", "earliest", "latest", "points"])
@@ -99,11 +101,14 @@ def _note_blocks(engine: Engine, station: Station) -> bool:
     corrections = select(func.count()).select_from(boots)
     corrections = corrections.filter_by(site=station.site, device=station.device)
     with engine.connect() as connection:
+        prefer_index_order(connection)
         before = connection.scalar(corrections)
         query = _after(station, _last_noted(connection, station))
         rows = connection.execute(query.limit(_BLOCK * _BLOCKS_AT_ONCE)).all()
     ends = range(_BLOCK, len(rows) + 1, _BLOCK)
     blocks = [station._asdict() | _block(rows[end - _BLOCK : end]) for end in ends]
+    if not blocks:
+        return False
     with writing(engine) as connection:
         # Otherwise the collector has corrected their times since they were read.
         if connection.scalar(corrections) == before:
@@ -153,7 +158,12 @@ def _last_noted(connection: Connection, station: Station) -> int:
 
 
 def _after(station: Station, record_id: int) -> Select[Any]:
-    """Along the index `records_of_station`."""
-    device, site = leading(records.c.device, station.device), records.c.site + "" == station.site
-    query = select(*_READ).where(device, site, records.c.station == station.station)
-    return query.where(records.c.id > record_id).order_by(records.c.device, records.c.id)
+    query = _later(station.device, station.station, record_id).with_only_columns(*_READ)
+    return query.where(records.c.site + "" == station.site)
+
+
+def _later(device: Any, station: Any, record_id: Any) -> Select[Any]:
+    """Ids along the index `records_of_station`, which lacks the site."""
+    query = select(records.c.id).where(leading(records.c.device, device))
+    query = query.where(records.c.station == station, records.c.id > record_id)
+    return query.order_by(records.c.device, records.c.id)

@@ -244,9 +244,9 @@ def same_station(one: FromClause, other: FromClause) -> ColumnElement[bool]:
     return and_(same_unit(one, other), one.c.station == other.c.station)
 
 
-def leading(column: ColumnElement[str], text: str) -> ColumnElement[bool]:
-    """`column = text`, for a query that is ordered by this column and then by `id`.
+def leading(column: ColumnElement[str], wanted: Any) -> ColumnElement[bool]:
+    """`column = wanted`, for a query that is ordered by this column and then by `id`.
 
     With a plain `=`, PostgreSQL would look for a busy device's records among everybody's.
     """
-    return column.in_([text, text])
+    return column.in_([wanted, wanted])

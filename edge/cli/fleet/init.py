@@ -34,7 +34,7 @@ def command(home: Path, root_key: Path | None, **flags: object) -> None:
 To start the broker, in a root shell (sudo -i):
   chgrp mosquitto {broker}/broker.key && chmod 640 {broker}/broker.key
   ln -sf {broker}/mosquitto.conf /etc/mosquitto/conf.d/perch.conf
-  cp {broker}/perch-acl.* /etc/systemd/system/
+  cp {broker}/perch-acl.* /etc/systemd/system/ && systemctl daemon-reload
   systemctl enable --now perch-acl.path && systemctl restart mosquitto
 
 Then start the service: systemctl enable --now perch-fleet

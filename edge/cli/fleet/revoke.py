@@ -24,6 +24,6 @@ def command(device: str, home: "Home") -> None:
     if problem := await_refusal(home, member, _WAIT_S):
         raise PerchError(
             f"{login} can no longer renew or enrol, but {problem}; "
-            f"make it read {home.acl} ('systemctl reload mosquitto'), and run this again"
+            f"make it read {home.acl} ('systemctl kill -s HUP mosquitto'), and run this again"
         )
     click.echo(f"{login} is shut out: the broker refuses it, and it cannot renew or enrol again")

@@ -15,6 +15,7 @@ from edge.fleet.api.parameters import OfRecords
 from edge.fleet.api.times import iso
 from edge.fleet.backups.succession import lineage
 from edge.fleet.collector import ranges
+from edge.fleet.database import prefer_index_order
 from edge.fleet.hours import ids_between
 from edge.fleet.tables import NOT_OK, devices, leading, records
 from edge.fleet.unit import Unit
@@ -49,6 +50,7 @@ class _Track(NamedTuple):
 
 def find(connection: Connection, wanted: OfRecords, after: int, limit: int) -> Found:
     """The next matches after an id, in the order of their arrival."""
+    prefer_index_order(connection)
     newest = newest_id(connection)
     left = ranges.within([[after + 1, newest]], _candidates(connection, wanted, newest))
     tracks, conditions = _tracks(connection, wanted), _conditions(connection, wanted)

@@ -19,7 +19,7 @@ from sqlalchemy import (
 from edge.fleet.api.contexts import has_context, pairs_of, span_key, spans
 from edge.fleet.api.health import Condition
 from edge.fleet.dashboard.rendering import parsed
-from edge.fleet.database import is_sqlite
+from edge.fleet.database import is_sqlite, prefer_index_order
 from edge.fleet.loose import as_mapping
 from edge.fleet.peaks import Point, Station, lowest_and_highest, points_between
 from edge.fleet.tables import records, same_station
@@ -123,10 +123,9 @@ class Past:
         return self._newest(records, limit, records.c.event.is_(None))
 
     def events(self, limit: int, *names: str) -> list[Entry]:
-        # Left alone, SQLite may walk through all readings, and PostgreSQL sort all events.
+        # Left alone, SQLite may walk through all readings.
         index = "INDEXED BY events_in_time" if is_sqlite(self.connection.engine) else ""
-        if not index:
-            self.connection.exec_driver_sql("SET LOCAL enable_sort = off")
+        prefer_index_order(self.connection)
         query = text(f"SELECT * FROM records {index} WHERE event IS NOT NULL")
         events = query.columns(*records.c).subquery()
         return self._newest(events, limit, *([events.c.event.in_(names)] if names else []))

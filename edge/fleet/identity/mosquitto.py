@@ -56,11 +56,14 @@ WantedBy=multi-user.target
         "perch-acl.service": """\
 [Unit]
 Description=Make Mosquitto read the ACL of Perch's broker
+After=mosquitto.service
 StartLimitIntervalSec=0
 
 [Service]
 Type=oneshot
-ExecStart=systemctl try-reload-or-restart mosquitto.service
+ExecCondition=systemctl --quiet is-active mosquitto.service
+# Not 'systemctl reload': Debian's unit does that by /bin/kill, which a minimal system lacks.
+ExecStart=systemctl kill --kill-who=main --signal=HUP mosquitto.service
 """,
     }
     for name, text in files.items():

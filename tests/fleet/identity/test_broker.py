@@ -130,7 +130,7 @@ def test_revoke_fails_while_the_broker_has_the_old_acl(fleet, perch):
     result = perch("fleet", "revoke", "a", "--home", fleet.home.folder)
     assert result.returncode == 1
     assert "still takes its messages" in result.stderr
-    assert "systemctl reload mosquitto" in result.stderr
+    assert "systemctl kill -s HUP mosquitto" in result.stderr
 
 
 def test_a_unit_that_moves_loses_its_old_site(fleet):
