@@ -1,6 +1,6 @@
 """A small perceptron that scores how likely an outline is to be one whole particle."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import cv2
@@ -13,6 +13,8 @@ from edge.tasks.size.particles import Floats, Labels
 
 # An outline is right from the second overlap with a true particle, and wrong below the first.
 _OVERLAPS = 0.45, 0.85
+# In standard deviations. A trait further out counts no more.
+_FARTHEST = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,23 @@ class Judge:
     output: Floats
 
     def logits(self, traits: Floats) -> Floats:
-        return self._layers(traits)[1] @ self.output
+        return self.terms(traits) @ self.output
+
+    def terms(self, traits: Floats) -> Floats:
+        """What `output` weighs."""
+        scaled = _scaled(traits, self.centre, self.spread)
+        return np.hstack([np.tanh(scaled @ self.hidden), scaled])
+
+    def logits_of_planes(self, planes: Iterable[Pixels]) -> Pixels:
+        """For a judge with no hidden units. A plane a trait, of which one is held at a time."""
+        weights, reach = self.output[:-1] / self.spread, _FARTHEST * self.spread
+        total = self.output[-1] - weights @ self.centre
+        ranges = zip(self.centre - reach, self.centre + reach, strict=True)
+        for plane, weight, bounds in zip(planes, weights, ranges, strict=True):
+            term = plane.clip(*bounds)
+            term *= weight
+            total += term
+        return np.asarray(total)
 
     def arrays(self, name: str = "judge") -> dict[str, Floats]:
         return pack(self, f"{name}_")
@@ -44,38 +62,47 @@ class Judge:
         units: int,
         decay: float,
         prior: Floats | float = 0.0,
-        rounds: int = 150,
+        rounds: int,
     ) -> "Judge":
         """Its logits add to `prior`. `decay` draws them to 0, and counts as so many outlines."""
         from scipy.optimize import minimize
 
-        centre, spread = traits.mean(0), traits.std(0) + 0.01
-        inputs = traits.shape[1] + 1
-        weights = (weights / weights.mean()).astype(np.float32)
+        centre, spread = scaling_of(traits)
+        scaled = np.ascontiguousarray(_scaled(traits, centre, spread).T)
+        inputs = len(scaled)
+        weights, right, prior = (
+            np.asarray(values, np.float32) for values in (weights / weights.mean(), right, prior)
+        )
 
-        def judge_of(flat: Floats) -> "Judge":
+        def layers(flat: Floats) -> tuple[Floats, Floats]:
             hidden, output = np.split(flat.astype(np.float32), [inputs * units])
-            return cls(centre, spread, hidden.reshape(inputs, units), output)
+            return hidden.reshape(inputs, units), output
 
         def loss(flat: Floats) -> tuple[float, Floats]:
-            judge = judge_of(flat)
-            scaled, both = judge._layers(traits)
-            logits = both @ judge.output + prior
-            miss = (weights * (sigmoid(logits) - right)).astype(np.float32)
-            back = np.outer(miss, judge.output[:units]) * (1 - both[:, :units] ** 2)
-            slope = np.concatenate([(scaled.T @ back).ravel(), miss @ both]) + decay * flat
-            entropy = np.sum(weights * (np.logaddexp(0, logits) - right * logits), dtype=float)
+            hidden, output = layers(flat)
+            active = np.tanh(hidden.T @ scaled)
+            logits = output[:units] @ active + output[units:] @ scaled + prior
+            miss = weights * (sigmoid(logits) - right)
+            back = scaled @ ((1 - active**2) * miss).T * output[:units]
+            slope = np.concatenate([back.ravel(), active @ miss, scaled @ miss]) + decay * flat
+            softplus = logits.clip(0) + np.log1p(np.exp(-np.abs(logits)))
+            entropy = np.sum(weights * (softplus - right * logits), dtype=float)
             return entropy + decay / 2 * flat @ flat, slope
 
         start = np.random.default_rng(0).normal(0, 0.1, inputs * units + units + inputs)
-        return judge_of(
-            minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": rounds}).x
-        )
+        best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": rounds})
+        return cls(centre, spread, *layers(best.x))
 
-    def _layers(self, traits: Floats) -> tuple[Floats, Floats]:
-        scaled = ((traits - self.centre) / self.spread).clip(-5, 5)
-        scaled = np.hstack([scaled, np.ones((len(traits), 1), np.float32)])
-        return scaled, np.hstack([np.tanh(scaled @ self.hidden), scaled])
+
+def scaling_of(traits: Floats) -> tuple[Floats, Floats]:
+    """A judge's centre and spread."""
+    return traits.mean(0), traits.std(0) + 0.01
+
+
+def _scaled(traits: Floats, centre: Floats, spread: Floats) -> Floats:
+    """With a last column of ones, for the bias."""
+    scaled = ((traits - centre) / spread).clip(-_FARTHEST, _FARTHEST)
+    return np.hstack([scaled, np.ones((len(traits), 1), np.float32)])
 
 
 def mask_like(mask: Pixels, image: Pixels) -> Pixels:

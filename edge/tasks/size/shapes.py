@@ -5,25 +5,28 @@ After D. P. Mukherjee and others, "Ore image segmentation by learning image and 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import compress, product
 
 import cv2
 import numpy as np
 
 from edge.inference.model import Model
+from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frame, Pixels
 from edge.tasks.chances import sigmoid
 from edge.tasks.folds import grouped_folds
 from edge.tasks.protocol import FitOptions, Measure
 from edge.tasks.sample import Sample
-from edge.tasks.size.blobs import Blobs, cut_blobs, pixel_traits
+from edge.tasks.size.blobs import Blobs, cut_blobs
 from edge.tasks.size.curve import Curve, curve_of_areas, particle_areas
+from edge.tasks.size.enhancement import enhance, fit_enhancement, sample_pixels
 from edge.tasks.size.gauge import Gauge, only_frame
 from edge.tasks.size.judge import Judge, mask_like
 from edge.tasks.size.options import SizeOptions
-from edge.tasks.size.particles import Floats, Particles
+from edge.tasks.size.particles import Floats, Labels, Particles
 from edge.tasks.size.regions import particles_of
-from edge.tasks.size.teaching import Teacher, with_arrays
+from edge.tasks.size.regression import regress
+from edge.tasks.size.teaching import Teacher, shows_no_particles, with_arrays
 from edge.tasks.unpacking import unpacking
 
 NEEDS_MODEL = True
@@ -32,6 +35,8 @@ USES_FLAGS = ("features",)
 # Photos are shrunk until the masks' median particle is this wide.
 _WORKING_PX = 28
 _PIXELS_A_FIT = 40_000
+_FOLDS = 3
+_UNITS, _DECAY = 96, 0.1
 # How likely a blob must be to count; a fit chooses among these.
 _BARS = 0.1, 0.04, 0.2
 _FLOOR_PX = 5.0
@@ -42,83 +47,70 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     teacher = Teacher(samples, fit_options)
     if not teacher.has_masks:
         raise samples[0].error("method shapes learns from masks alone; give masks, or use edges")
-    masks = [sample.read_mask() for sample in samples if sample.read_mask]
-    areas = np.concatenate([particle_areas(mask) for mask in masks])
-    step = max(1.0, float(curve_of_areas(areas, "area")[50]) / _WORKING_PX)
-    photos = [_shrunk(only_frame(sample.read_frames()), step) for sample in samples]
-    masks = list(map(mask_like, masks, photos))
+    step = _step_for(samples)
 
-    # Each photo is outlined by a model that never saw its group.
-    whole = _Cutter.fit(photos, masks)
+    def read(sample: Sample) -> tuple[Pixels, Labels]:
+        assert sample.read_mask
+        photo = _shrunk(only_frame(sample.read_frames()), step)
+        return photo, mask_like(sample.read_mask(), photo)
+
+    photos, masks = zip(*on_all_cores(read, samples), strict=True)
+    count = _PIXELS_A_FIT // len(samples) + 1
+    pixels = [sample_pixels(photos[row], masks[row], count, row) for row in range(len(samples))]
+    # Each photo is cut, and its blobs are scored, by fits that never saw its group.
+    everything = np.ones(len(samples), bool)
+    splits = [(~out, out) for out in grouped_folds(samples, _FOLDS)] or [(everything, everything)]
+    lessons = {}
+    for kept, left_out in fit_options.progress(splits, "Cutting blobs"):
+        enhancement = fit_enhancement(list(compress(pixels, kept)))
+        for row in np.flatnonzero(left_out).tolist():
+            blobs = cut_blobs(enhance(enhancement, photos[row]))
+            if not blobs.contours:
+                raise shows_no_particles(samples[row])
+            lessons[row] = blobs, blobs.rightness(masks[row])
     curves: dict[float, list[Curve | None]] = {bar: [None] * len(samples) for bar in _BARS}
-    folds = grouped_folds(samples, 3)
-    for left_out in fit_options.progress(folds or [np.ones(len(samples), bool)], "Learning shapes"):
-        kept = np.flatnonzero(~left_out)
-        cutter = (
-            _Cutter.fit([photos[i] for i in kept], [masks[i] for i in kept]) if folds else whole
-        )
-        for row in np.flatnonzero(left_out):
-            blobs = _cut(cutter.pixels, photos[row])
-            for bar in _BARS:
-                curves[bar][row] = teacher.curve(cutter.particles(blobs, bar, step))
-    arrays = whole.pixels.arrays("pixels") | whole.shapes.arrays("shapes")
-    return with_arrays(teacher.model("shapes", "bar", curves), arrays | {"step": np.array([step])})
+    for kept, left_out in fit_options.progress(splits, "Learning shapes"):
+        score = _fit_score([lessons[row] for row in np.flatnonzero(kept)])
+        for row, bar in product(np.flatnonzero(left_out), _BARS):
+            curves[bar][row] = teacher.curve(_particles(lessons[row][0], score, bar, step))
+    arrays = {
+        **fit_enhancement(pixels).arrays("pixels"),
+        **_fit_score(list(lessons.values())).arrays("shapes"),
+        "step": np.array([step]),
+    }
+    return with_arrays(teacher.model("shapes", "bar", curves), arrays)
 
 
 def load(model: Model | None, options: SizeOptions) -> Measure:
     with unpacking("size", model) as model:
-        cutter = _Cutter(*(Judge.from_arrays(model.arrays, name) for name in ("pixels", "shapes")))
+        enhancement, score = (Judge.from_arrays(model.arrays, n) for n in ("pixels", "shapes"))
         bar, step = model.parameters["bar"], float(model.arrays["step"][0])
 
     def outline(frame: Frame) -> Particles:
-        return cutter.particles(_cut(cutter.pixels, _shrunk(frame, step)), bar, step)
+        return _particles(cut_blobs(enhance(enhancement, _shrunk(frame, step))), score, bar, step)
 
     return Gauge(outline, model, options, _REACH).measure
 
 
-@dataclass(frozen=True)
-class _Cutter:
-    # A logistic regression of whether a pixel is inside a particle.
-    pixels: Judge
-    shapes: Judge
-
-    @classmethod
-    def fit(cls, photos: Sequence[Pixels], masks: Sequence[Pixels]) -> "_Cutter":
-        rng = np.random.default_rng(0)
-        traits, inside = [], []
-        for photo, mask in zip(photos, masks, strict=True):
-            some = rng.integers(mask.size, size=_PIXELS_A_FIT // len(photos) + 1)
-            numbers = mask.astype(np.float32)
-            rim = cv2.morphologyEx(numbers, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0
-            traits.append(np.vstack(list(pixel_traits(photo)))[some])
-            inside.append(((mask > 0) & ~rim).ravel()[some])
-        pixels = _regress(traits, inside, units=0)
-        found = [_cut(pixels, photo) for photo in photos]
-        right = [blobs.rightness(mask) for blobs, mask in zip(found, masks, strict=True)]
-        traits = [blobs.traits for blobs in found]
-        # One large blob that is wrong spoils a curve, so blobs weigh by their area.
-        areas = np.exp(np.vstack(traits)[:, 0])
-        return cls(pixels, _regress(traits, right, units=6, weights=areas**0.75))
-
-    def particles(self, blobs: Blobs, bar: float, step: float) -> Particles:
-        labels = blobs.paint(sigmoid(self.shapes.logits(blobs.traits)) - bar)
-        kept = np.bincount(labels.ravel()) > 0
-        kept[0] = False
-        return particles_of(labels, kept, _FLOOR_PX * step, step)
+def _step_for(samples: Sequence[Sample]) -> float:
+    areas = np.concatenate([particle_areas(s.read_mask()) for s in samples if s.read_mask])
+    return max(1.0, float(curve_of_areas(areas, "area")[50]) / _WORKING_PX)
 
 
-def _regress(
-    traits: Sequence[Floats], right: Sequence[Pixels], units: int, weights: Floats | None = None
-) -> Judge:
-    wanted = np.concatenate(right).astype(np.float32)
-    weights = np.ones(len(wanted)) if weights is None else weights
-    return Judge.fit(np.vstack(traits), wanted, weights, units=units, decay=1, rounds=60)
+def _fit_score(lessons: Sequence[tuple[Blobs, Floats]]) -> Judge:
+    """From blobs, and how right each is."""
+    traits = np.vstack([blobs.traits for blobs, _ in lessons])
+    right = np.concatenate([right for _, right in lessons])
+    # One large blob that is wrong spoils a curve, so blobs weigh by their area.
+    weights = np.exp(traits[:, 0]) ** 0.75
+    return regress(traits, right, weights, units=_UNITS, decay=_DECAY)
 
 
-def _cut(pixels: Judge, photo: Pixels) -> Blobs:
-    lots = [sigmoid(pixels.logits(traits)) for traits in pixel_traits(photo)]
-    enhanced = np.concatenate(lots).reshape(photo.shape[:2])
-    return cut_blobs(cv2.convertScaleAbs(enhanced, alpha=255))
+def _particles(blobs: Blobs, score: Judge, bar: float, step: float) -> Particles:
+    labels = blobs.paint(sigmoid(score.logits(blobs.traits)) - bar)
+    kept = np.bincount(labels.ravel()) > 0
+    kept[0] = False
+    return particles_of(labels, kept, _FLOOR_PX * step, step)
 
 
 def _shrunk(frame: Frame, step: float) -> Pixels:

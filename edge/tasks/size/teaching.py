@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from edge.errors import InputError
 from edge.inference.model import Model
 from edge.tasks.parts import pack
 from edge.tasks.protocol import FitOptions
@@ -64,7 +65,7 @@ class Teacher:
         if not usable:
             first = next(iter(curves.values()))
             empty = next(s for s, curve in zip(self._samples, first, strict=True) if curve is None)
-            raise empty.error(f"{empty.file} shows no particles; leave it out")
+            raise shows_no_particles(empty)
         features = self._measure_features(method, next(iter(usable.values())))
         seen = {(name, False): list(map(Seen, found, features)) for name, found in usable.items()}
         for name, shares in (belts or {}).items():
@@ -110,6 +111,10 @@ class Teacher:
         rows = ranking(columns, [s.group or s.file for s in self._samples])
         self._fit_options.show_table("Features by intraclass correlation", rows)
         return table[:, [list(FEATURES).index(name) for name in self._features]]
+
+
+def shows_no_particles(sample: Sample) -> InputError:
+    return sample.error(f"{sample.file} shows no particles; leave it out")
 
 
 def with_arrays(model: Model, arrays: Mapping[str, Any]) -> Model:

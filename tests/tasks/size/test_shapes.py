@@ -25,6 +25,13 @@ def test_it_learns_from_masks_and_measures_a_size_between_them(tmp_path):
     assert measure({MAIN: Frame(np.full((200, 200), 50, np.uint8), 2.0)}).values["bare_belt"]
 
 
+def test_photos_that_show_nothing_cannot_teach_it():
+    blank, mask = np.full((200, 200), 50, np.uint8), discs(30, side=200)[1]
+
+    with pytest.raises(InputError, match="shows no particles"):
+        shapes.fit([sample(blank, mask)] * 2, FitOptions(OPTIONS))
+
+
 def test_sieve_results_cannot_teach_it():
     with pytest.raises(InputError, match="learns from masks"):
         shapes.fit([sample(discs(30)[0], d50="3")], FitOptions(OPTIONS))
