@@ -90,7 +90,7 @@ class Appliance(Daemon):
             try:
                 self._file.write(content, keep_old=self._problem is not None)
             except PerchError:
-                self.apply(before)
+                self.apply(before, proven=before)
                 raise
             self._adopt(content)
 
@@ -114,9 +114,17 @@ class Appliance(Daemon):
             # Before the link is up, so that the first status and the first command find it.
             self._management.build_agent()
         with self._changing:
-            self.apply(settings, have_run=self.settings_text == self._file.read_last_good())
+            self.apply(settings, proven=self._last_good(settings))
             self._file.keep_as_good(self.settings_text)
             self._management.follow_settings()
+
+    def _last_good(self, running: Settings) -> Settings | None:
+        if (content := self._file.read_last_good()) is None:
+            return None
+        try:
+            return running if content == self.settings_text else self._file.parse(content)
+        except InputError:
+            return None
 
     def _obey_locally(self, command: Values) -> Values:
         match command.get("command"):

@@ -84,17 +84,18 @@ class Daemon:
             raise PerchError("no broker is set")
         return self._uplink.round_trip()
 
-    def apply(self, settings: Settings, *, have_run: bool = False) -> None:
+    def apply(self, settings: Settings, *, proven: Settings | None = None) -> None:
         """Build what changed, then swap it in between readings.
 
-        Raises PerchError, and goes on as before, if any of it cannot be built. With settings that
-        `have_run` before, the fault is the machine's: a service or the link is then tried later.
+        Raises PerchError, and goes on as before, if any of it cannot be built. But `proven` are
+        settings that have run: if a service or the link fails with the same section as there, the
+        fault is the machine's, and that part is tried later.
         """
         if settings.needs_restart_after(self.settings):
             raise InputError("a change to 'device' or 'storage' needs a restart")
         with self._applying:
             is_new_link = settings.mqtt != self.settings.mqtt
-            if is_new_link and settings.mqtt and not have_run:
+            if is_new_link and settings.mqtt and settings.mqtt != (proven and proven.mqtt):
                 settings.mqtt.check()
             data_dir, stations = settings.device.data_dir, settings.stations
             # An arm with the new settings must never act on a reading made with the old ones.
@@ -102,7 +103,7 @@ class Daemon:
                 device = Device(
                     data_dir, self.store, stations, self.health, settings.mqtt, outdated
                 )
-                self._services.apply(settings.services, device, may_fail=have_run)
+                self._services.apply(settings.services, device, proven.services if proven else None)
                 self.settings = settings
             if is_new_link:
                 self._replace_uplink(settings.mqtt)
@@ -158,8 +159,9 @@ class Daemon:
 
     def _pass_on(self, command: Values) -> Values:
         name, stations = command.get("command"), self._running.stations
-        if service := self._services.obeying(name):
-            return service.obey(command)
+        for key, section in self.settings.services.items():
+            if name in section.COMMANDS:
+                return self._services.obey(key, command)
         able = {key: one for key, one in stations.items() if name in one.settings.commands}
         if not able:
             raise InputError(unknown("command", name, sorted(self.settings.commands)))

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import selectors
+import socket
 import time
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager
@@ -30,11 +31,14 @@ class Server:
         raise NotImplementedError
 
     def start(self) -> None:
-        self._loop = asyncio.SelectorEventLoop(self._selector)
         started: Future[None] = Future()
         self._thread = Thread(target=self._run, args=(started,), name=self._section, daemon=True)
-        self._thread.start()
+        family = socket.AF_INET6 if ":" in self._address.host else socket.AF_INET
         try:
+            # OPC UA works for a second before it binds, and a server that fails is tried again.
+            socket.create_server(self._address, family=family).close()
+            self._loop = asyncio.SelectorEventLoop(self._selector)
+            self._thread.start()
             started.result()
         except OSError as error:
             raise ServiceError(

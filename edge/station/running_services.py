@@ -4,16 +4,18 @@ import logging
 import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from threading import Lock
 
 from edge.errors import PerchError
+from edge.formats.records import Values
 from edge.mqtt.backoff import Backoff
-from edge.station.service import Device, Service, ServiceSettings
+from edge.station.service import Device, Service, ServiceError, ServiceSettings
 
 log = logging.getLogger(__name__)
 
 
 class RunningServices:
-    """One thread at a time changes it."""
+    """Any thread may call any method."""
 
     def __init__(self) -> None:
         # By section, why a service does not run.
@@ -21,44 +23,51 @@ class RunningServices:
         self._sections: Mapping[str, ServiceSettings] = {}
         self._device: Device | None = None
         self._running: dict[str, Service] = {}
+        # Commands and changes take turns, so that no command reaches a service that has stopped.
+        self._turn = Lock()
         self._backoff = Backoff()
         self._retry_at = 0.0
 
-    def obeying(self, command: object) -> Service | None:
-        """Raises PerchError if the command's service does not run."""
-        for key, section in self._sections.items():
-            if command in section.COMMANDS:
-                if key not in self._running:
-                    raise PerchError(self.problems.get(key, f"{key}: is starting; ask again"))
-                return self._running[key]
-        return None
+    def obey(self, key: str, command: Values) -> Values:
+        """The answer of that section's service. Raises PerchError."""
+        with self._turn:
+            if key not in self._running:
+                raise PerchError(self.problems.get(key, f"{key}: does not run now; ask again"))
+            return self._running[key].obey(command)
 
     def apply(
-        self, sections: Mapping[str, ServiceSettings], device: Device, *, may_fail: bool = False
+        self,
+        sections: Mapping[str, ServiceSettings],
+        device: Device,
+        proven: Mapping[str, ServiceSettings] | None = None,
     ) -> None:
         """Raises PerchError, with the old services running, if a new one cannot start.
 
-        With `may_fail`, and where a service is already down, it is left for `retry` instead.
+        One whose section is among the `proven`, or that is already down, is left for `retry`.
         """
-        old_sections, old_device = self._sections, self._device
-        down = [key for key in self.problems if sections.get(key) == old_sections[key]]
-        try:
-            self._change_to(sections, device, sections if may_fail else down)
-        except PerchError:
-            self._change_to(old_sections, old_device or device, old_sections)
-            raise
+        with self._turn:
+            old_sections, old_device = self._sections, self._device
+            excused = {key: old_sections[key] for key in self.problems} | dict(proven or {})
+            may_fail = [key for key, section in sections.items() if section == excused.get(key)]
+            try:
+                self._change_to(sections, device, may_fail)
+            except Exception:
+                self._change_to(old_sections, old_device or device, old_sections)
+                raise
 
     def retry(self) -> None:
         """Try those that are down, at growing intervals. Call it every second or so."""
         if not self.problems:
             self._backoff.reset()
         elif self._device and time.monotonic() >= self._retry_at:
-            self._change_to(self._sections, self._device, self._sections)
+            with self._turn:
+                self._change_to(self._sections, self._device, self._sections)
             self._retry_at = time.monotonic() + self._backoff.next_s()
 
     def stop(self) -> None:
-        if self._device:
-            self._change_to({}, self._device, ())
+        with self._turn:
+            if self._device:
+                self._change_to({}, self._device, ())
 
     def _change_to(
         self, sections: Mapping[str, ServiceSettings], device: Device, may_fail: Collection[str]
@@ -68,7 +77,8 @@ class RunningServices:
         @contextmanager
         def noting_failure(key: str) -> Iterator[None]:
             try:
-                yield
+                with _explaining_failure(key):
+                    yield
             except PerchError as error:
                 if key not in may_fail:
                     raise
@@ -92,5 +102,15 @@ class RunningServices:
         for key, service in built.items():
             with noting_failure(key):
                 service.start()
-                self._running = self._running | {key: service}
+                self._running[key] = service
         self.problems = problems
+
+
+@contextmanager
+def _explaining_failure(key: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ServiceError(
+            f"{key}: cannot start ({error}); check the disk, and that Perch may use its files"
+        ) from None

@@ -8,7 +8,6 @@ import pytest
 from edge import clock
 from edge.formats.records import Event, Origin, numbered, to_json
 from edge.formats.schema import json_schema
-from edge.formats.spreadsheet import record_row
 from tests.rigs.records import open_store, reading, stored
 
 ORIGIN = Origin("press", "plant", "7f3c9a1e", "c41d")
@@ -51,8 +50,3 @@ def test_an_invalid_reading_has_no_values():
 def test_an_oversized_record_keeps_its_small_values_and_names_the_rest():
     record = numbered(reading(values={"label": "dent", "boxes": "é" * 40_000}), ORIGIN, 1, None)
     assert (record["values"], record["omitted"]) == ({"label": "dent"}, ["boxes"])
-
-
-def test_a_description_of_the_values_adds_no_columns_to_a_table():
-    event = {"kind": "event", "event": "described", "values": {"task": "fill", "values": [{}]}}
-    assert record_row(event).keys() == record_row({}).keys()

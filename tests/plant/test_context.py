@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 
 import jsonschema
@@ -8,9 +9,11 @@ from edge import clock
 from edge.errors import InputError
 from edge.formats.schema import json_schema
 from edge.mqtt.settings import MqttSettings
+from edge.plant.context import Context
 from edge.plant.settings import ContextSettings
 from tests.rigs import device as rig
 from tests.rigs.broker import Broker, Subscriber, wait_until
+from tests.rigs.console import appliance
 from tests.rigs.plant import running
 from tests.rigs.records import reading, stored
 
@@ -50,6 +53,24 @@ def test_the_stamp_bridges_a_reload_and_ends_with_its_section(store, device):
         now = clock.now()
     assert stamp(store, moment=replace(now, uptime_s=now.uptime_s + 1)) == {"order": "1"}
     assert stamp(store, moment=replace(now, uptime_s=now.uptime_s + 600)) is None
+
+
+def test_a_command_during_a_reload_adds_to_the_context(tmp_path, monkeypatch):
+    stop, answers = Context.stop, []
+
+    def stop_and_be_told(context):
+        monkeypatch.undo()
+        stop(context)
+        answers.append(pool.submit(device.obey, {"command": "context", "material": "steel"}))
+        # Time in which the stopped service could take the command.
+        wait(answers, 0.3)
+
+    config = rig.write_config(tmp_path, {"bin": "task: fill, trigger: command"}, "context: {}\n")
+    with appliance(config) as device, ThreadPoolExecutor() as pool:
+        device.obey({"command": "context", "order": "1"})
+        monkeypatch.setattr(Context, "stop", stop_and_be_told)
+        device.change_settings({("stations", "bin", "title"): "New"})
+        assert answers[0].result() == {"context": {"order": "1", "material": "steel"}}
 
 
 @pytest.mark.parametrize(
