@@ -76,6 +76,10 @@ class Failover:
             self.latest = self.latest | {r["station"]: r for r in records if r["kind"] == "reading"}
             if state:
                 self.states[state[0]] = as_json(state[1])
+                if volume is not self.volume:
+                    # The disk came back during this commit, and was given the state before it.
+                    with suppress(sqlite3.Error):
+                        self.volume.put_states({state[0]: self.states[state[0]]})
         return records
 
     def take_events(self) -> list[Event]:

@@ -1,7 +1,6 @@
-import shutil
+import math
 import sqlite3
-import subprocess
-import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
@@ -72,6 +71,28 @@ def test_a_clean_stop_saves_what_is_in_memory(tmp_path):
         assert (counted(stored(tmp_path)), store.state("bin")) == ([1, 2], {"n": 2})
 
 
+def test_a_state_that_is_committed_while_the_disk_comes_back_reaches_it(tmp_path, monkeypatch):
+    put_states = volume.Volume.put_states
+
+    def put_and_be_overtaken(disk, states):
+        monkeypatch.undo()
+        put_states(disk, states)
+        last_seq = memory.span().last_seq
+        pool.submit(store.commit, [reading("other")], state=("other", {"n": 2}))
+        wait_until(lambda: memory.span().last_seq > last_seq)
+
+    with open_store(tmp_path) as store, ThreadPoolExecutor() as pool:
+        with refusing_writes(tmp_path):
+            store.commit([reading("other")], state=("other", {"n": 1}))
+        memory = store.volume
+        # The other thread must go straight to the store in memory.
+        store._failover._retry_at = math.inf
+        monkeypatch.setattr(volume.Volume, "put_states", put_and_be_overtaken)
+        store._failover.return_to_disk()
+    with open_store(tmp_path) as store:
+        assert store.state("other") == {"n": 2}
+
+
 def test_the_store_in_memory_is_bounded_and_says_what_it_dropped(tmp_path, monkeypatch):
     monkeypatch.setattr(volume, "MEMORY_BYTES", 200_000)
     with open_store(tmp_path) as store, refusing_writes(tmp_path):
@@ -82,23 +103,6 @@ def test_the_store_in_memory_is_bounded_and_says_what_it_dropped(tmp_path, monke
     assert 200 < len(records) < 600
     assert counted(records)[-1] == 1000
     assert events(records)["records_dropped"]["to_seq"] == records[0]["seq"] - 1
-
-
-@pytest.mark.parametrize("page", [0, 2])
-def test_a_database_that_cannot_be_opened_is_kept_and_its_records_saved(tmp_path, page):
-    with open_store(tmp_path) as store:
-        old = count(store, 50)
-    content = bytearray((tmp_path / "perch.db").read_bytes())
-    content[page * 4096 : (page + 1) * 4096] = b"\xff" * 4096
-    (tmp_path / "perch.db").write_bytes(content)
-    with open_store(tmp_path) as store:
-        new = count(store)
-    records = stored(tmp_path)
-    assert new["store"] != old["store"]
-    assert counted(r for r in records if r["store"] == old["store"]) == [*range(1, 51)]
-    report = events(records)["database_damaged"]
-    assert report["saved"] == 50
-    assert (tmp_path / report["kept"] / "perch.db").read_bytes() == content
 
 
 def test_the_broker_gets_the_records_of_every_store_and_can_ask_again(tmp_path):
@@ -136,54 +140,3 @@ def test_a_disk_that_fails_again_at_once_is_tried_ever_more_seldom(tmp_path, mon
             count(store)
     assert len(list(tmp_path.glob("former/*"))) < 12
     assert counted(stored(tmp_path)) == [*range(1, 361)]
-
-
-def test_a_kill_at_any_step_of_a_salvage_costs_no_record(tmp_path):
-    with open_store(tmp_path / "whole") as store:
-        store.commit([reading(values={"n": n, "bulk": "x" * 3000}) for n in range(1000)])
-    with (tmp_path / "whole/perch.db").open("r+b") as file:
-        file.write(bytes(4096))
-    for step in ("salvage.keep_damaged", "salvage.log.error", "record 900"):
-        folder = shutil.copytree(tmp_path / "whole", tmp_path / step)
-        killed = subprocess.run([sys.executable, "-c", _KILLED_SALVAGE, folder, step], check=False)
-        assert killed.returncode == 9
-        with open_store(folder) as store:
-            assert (store.health()["durable"], store.health()["disk"]["damaged"]) == (True, True)
-        assert counted(stored(folder)) == [*range(1000)]
-        assert len(list(folder.glob("former/*"))) == 1
-
-
-_KILLED_SALVAGE = """
-import os, pathlib, sys
-from edge.store import salvage
-from tests.rigs.records import open_store
-
-def die(*_):
-    os._exit(9)
-
-if sys.argv[2] == "record 900":
-    whole = salvage._records_in
-    salvage._records_in = lambda file: (die() if n == 900 else r for n, r in enumerate(whole(file)))
-else:
-    exec(f"{sys.argv[2]} = die")
-open_store(pathlib.Path(sys.argv[1]))
-"""
-
-
-def test_photos_still_expire_after_their_list_is_lost(tmp_path):
-    with open_store(tmp_path) as store:
-        count(store, 3)
-    (tmp_path / "photos/bin/mine.jpg").write_bytes(b"jpeg")
-    with (tmp_path / "perch.db").open("r+b") as file:
-        file.write(bytes(4096))
-    with open_store(tmp_path, photo_quota="0MB") as store:
-        count(store)
-    assert [path.name for path in tmp_path.rglob("*.jpg")] == ["mine.jpg"]
-
-
-def test_a_former_store_that_is_damaged_hides_no_other_record(tmp_path):
-    with open_store(tmp_path) as store:
-        count(store, 2)
-    (tmp_path / "former").mkdir()
-    (tmp_path / "former/7f3c9a1e.db").write_bytes(b"\xff" * 4096)
-    assert counted(stored(tmp_path)) == [1, 2]

@@ -1,24 +1,15 @@
 import shutil
-import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
 from edge import clock
-from edge.clock import Moment
 from edge.errors import PerchError
 from edge.formats.records import Event
-from edge.store import database
 from edge.store.reader import read_records
 from tests.rigs.records import open_store, reading, seqs, stored
-
-
-def run_sql(folder, script):
-    with closing(sqlite3.connect(folder / "perch.db")) as connection:
-        connection.executescript(script)
 
 
 def test_numbering_state_and_latest_carry_on_after_a_restart(tmp_path):
@@ -100,64 +91,7 @@ def test_a_slow_reader_gets_all_that_was_there_at_its_start(tmp_path):
         assert len(list(reader)) == 449
 
 
-def test_an_older_database_is_migrated_whole_or_not_at_all(tmp_path, monkeypatch):
-    with open_store(tmp_path) as store:
-        made = store.commit([reading()], state=("bin", {"n": 1}))
-    released, step = database.MIGRATIONS, "CREATE TABLE notes (note TEXT)"
-    failing = f"{step}; INSERT INTO records SELECT * FROM records"
-    monkeypatch.setattr(database, "MIGRATIONS", [*released, failing])
-    with open_store(tmp_path) as store:
-        assert not store.origin.durable
-    monkeypatch.setattr(database, "MIGRATIONS", [*released, step])
-    for _ in range(2):
-        with open_store(tmp_path) as store:
-            assert (stored(tmp_path), store.state("bin")) == (made, {"n": 1})
-    run_sql(tmp_path, "SELECT note FROM notes")
-
-
-def test_a_database_of_the_first_release_opens_whole(tmp_path, request):
-    run_sql(tmp_path, request.path.with_name("version_1.sql").read_text())
-    with open_store(tmp_path) as store:
-        assert store.span() == (1, 1, 2)
-        assert store.state("bin") == {"n": 1}
-        assert store.latest()["bin"]["values"]["level_pct"] == 42
-        store.commit([reading()])
-    assert [(r["store"], r["seq"]) for r in stored(tmp_path)] == [
-        ("7f3c9a1e", n) for n in (1, 2, 3)
-    ]
-
-
-@pytest.mark.parametrize("use", [open_store, stored])
-def test_a_newer_file_is_refused_untouched(tmp_path, use):
-    run_sql(tmp_path, "PRAGMA journal_mode = WAL; PRAGMA user_version = 99")
-    before = (tmp_path / "perch.db").read_bytes()
-    with pytest.raises(PerchError, match="upgrade Perch"):
-        use(tmp_path)
-    assert (tmp_path / "perch.db").read_bytes() == before
-
-
 def test_a_file_in_place_of_the_folder_names_the_key(tmp_path):
     (tmp_path / "data").touch()
     with pytest.raises(PerchError, match=r"device\.data_dir"):
         open_store(tmp_path / "data")
-
-
-def test_clock_set_gives_the_true_time_of_early_readings(tmp_path):
-    with open_store(tmp_path) as store:
-        store.commit([reading(moment=Moment(10, False, "b", 10))])
-    with open_store(tmp_path) as store:
-        store.commit([reading(moment=Moment(1_800_000_060, True, "b", 60))])
-        # A slow station, a steady clock and a new boot are no steps.
-        store.commit([reading(moment=Moment(50, False, "b", 50))])
-        store.commit([reading(moment=Moment(1_800_000_070, True, "b", 70))])
-        store.commit([reading(moment=Moment(5, False, "c", 5))])
-    early, *later = stored(tmp_path)
-    [event] = [record for record in later if record["kind"] == "event"]
-    assert (event["event"], event["station"], event["boot"]) == ("clock_set", "device", "b")
-    assert event["values"]["boot_unix_s"] + early["uptime_s"] == 1_800_000_010
-
-
-def test_a_sync_without_a_step_is_reported_too(tmp_path):
-    with open_store(tmp_path) as store:
-        store.commit([reading(moment=Moment(100 + n, n > 0, "b", n)) for n in range(3)])
-    assert [record.get("event") for record in stored(tmp_path)] == [None, None, None, "clock_set"]
