@@ -87,9 +87,11 @@ class _Block:
         self._version: object = None
 
     def packed(self, standing: Standing) -> bytearray:
-        version, self._version = self._version, standing.version
+        version = standing.version
         for offset, point in (self._ticking if version == self._version else self._points).items():
             _FLOAT.pack_into(self._bytes, offset, _number(point, standing))
+        # Last: after a failure above, the rest of the bytes are an earlier reading's.
+        self._version = version
         return self._bytes
 
 

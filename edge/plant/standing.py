@@ -43,7 +43,9 @@ class Standing(NamedTuple):
     def measured(self, point: Point) -> Any:
         """The value in the record, however little it is worth."""
         value = self.record.get("values", {}).get(point.spec.name)
-        return value if point.entry is None else (value or {}).get(point.entry)
+        if point.entry is None:
+            return value
+        return value.get(point.entry) if isinstance(value, dict) else None
 
     def _state(self, name: str) -> Any:
         return self.record.get(name) if name in ("reason", "seq") else getattr(self, name)

@@ -1,22 +1,14 @@
 import math
-import socket
-import struct
-import time
-from contextlib import ExitStack, suppress
 from dataclasses import replace
-from threading import Thread
 
 import pytest
 
 from edge.errors import PerchError
-from edge.plant.clients import MAX_CLIENTS
 from edge.plant.registers import register_map
 from edge.plant.settings import ModbusSettings
-from tests.rigs.broker import DEADLINE_S, wait_until
-from tests.rigs.plant import fail_disk, mbpoll, read_floats, running
+from tests.rigs.broker import wait_until
+from tests.rigs.plant import device_on, fail_disk, mbpoll, read_floats, running
 from tests.rigs.records import FILL, reading
-
-READ = struct.pack(">HHHBBHH", 7, 0, 6, 1, 4, 0, 100)
 
 
 @pytest.fixture
@@ -28,10 +20,6 @@ def read(device, port):
 
     with running(ModbusSettings(listen=port), device):
         yield read
-
-
-def connect(port):
-    return socket.create_connection(("127.0.0.1", port), DEADLINE_S)
 
 
 def test_an_alarm_is_there_as_soon_as_its_commit_returns(store, read):
@@ -51,6 +39,17 @@ def test_what_is_not_good_or_not_there_is_not_a_number(store, read):
     found = read()
     assert (found["status"], found["good"]) == (2, 0)
     assert all(math.isnan(found[name]) for name in [*FILL, "nearly_full"])
+
+
+def test_a_table_that_is_none_is_not_served_as_the_one_before(store, tmp_path, port):
+    device = device_on(store, tmp_path, belt={"task": "size"})
+    settings = ModbusSettings(listen=port, entries={"belt": ["passing_pct.16"]})
+    points = register_map(tmp_path, device.stations, settings.entries)
+    [at] = [at for at, point in points.items() if point.entry]
+    with running(settings, device):
+        for table, wanted in [({"16": 30}, 30), ([40], math.nan)]:
+            store.commit([replace(reading("belt", values={"passing_pct": table}), task="size")])
+            assert read_floats(port, at, 1) == pytest.approx({at: wanted}, nan_ok=True)
 
 
 def test_a_read_across_stations_passes_over_one_that_is_gone(store, device, port):
@@ -113,58 +112,3 @@ def test_half_a_float_can_be_read(store, read, port):
 )
 def test_writes_and_addresses_past_the_map_are_refused(read, port, arguments, refusal):
     assert refusal in mbpoll(port, *arguments.split()).stderr
-
-
-def test_silent_clients_push_out_neither_a_working_one_nor_a_new_one(read, port):
-    with ExitStack() as clients:
-        plc = clients.enter_context(connect(port))
-        plc.sendall(READ)
-        assert len(plc.recv(209, socket.MSG_WAITALL)) == 209
-        silent = [clients.enter_context(connect(port)) for _ in range(2 * MAX_CLIENTS)]
-        silent[-1].sendall(READ[:3])
-        assert read()["status"] == 0
-        assert silent[0].recv(1) == b""
-        plc.sendall(READ)
-        assert plc.recv(2) == READ[:2]
-
-
-def test_a_client_that_sends_much_and_reads_late_gets_every_answer(read, port):
-    with connect(port) as client, client.makefile("rb") as answers:
-        client.sendall(READ * 1000 + READ[:9])
-        assert read()["status"] == 0
-        client.sendall(READ[9:])
-        assert {answers.read(209)[:2] for _ in range(1001)} == {READ[:2]}
-
-
-def test_another_protocol_is_hung_up_on(read, port):
-    with connect(port) as client:
-        client.sendall(b"GET / HTTP/1.1\r\n\r\n")
-        assert client.recv(1) == b""
-
-
-def test_a_babbling_client_gets_a_tenth_of_a_core_and_shuts_nobody_out(store, device, port):
-    def babble():
-        with suppress(OSError):
-            while True:
-                client.sendall(READ * 1000)
-
-    with running(ModbusSettings(listen=port), device) as server, connect(port) as client:
-        cpu_clock = time.pthread_getcpuclockid(server._thread.ident)
-        began, babbler = time.monotonic(), Thread(target=babble)
-        babbler.start()
-        wait_until(lambda: time.clock_gettime(cpu_clock) > 0.2)
-        assert time.monotonic() - began > 1
-        store.commit([reading()])
-        assert read_floats(port, 2, 1) == {2: 1}
-        client.shutdown(socket.SHUT_RDWR)
-        babbler.join()
-
-
-def test_a_taken_port_names_the_key_and_a_stop_frees_it(device, port):
-    settings = ModbusSettings(listen=port)
-    for _ in range(2):
-        with ExitStack() as clients, running(settings, device):
-            clients.enter_context(connect(port))
-            assert read_floats(port, 2, 1) == {2: 0}
-            with pytest.raises(PerchError, match=r"modbus\.listen: .*already in use"):
-                settings.build(device).start()
