@@ -36,8 +36,8 @@ class FolderCamera:
         self._loop = loop
         self._waiting: deque[Path] = deque()
         self._played: set[Path] = set()
-        # With their sizes at that time. One that was still being copied gets another turn.
-        self._unreadable: dict[Path, int | None] = {}
+        # With their stamps at that time. One that was still being copied gets another turn.
+        self._unreadable: dict[Path, tuple[int, int] | None] = {}
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -47,11 +47,11 @@ class FolderCamera:
         if not self._waiting:
             self._look_for_photos()
         photo = self._waiting.popleft()
-        size = _size(photo)
+        stamp = _stamp(photo)
         try:
             return Capture({MAIN: read_photo(photo)}, taken_ns)
         except InputError as error:
-            self._unreadable[photo] = size
+            self._unreadable[photo] = stamp
             raise CameraError(str(error), UNREADABLE) from None
 
     def _look_for_photos(self) -> None:
@@ -59,7 +59,7 @@ class FolderCamera:
             photos = list_photos(self._folder)
         except InputError as error:
             raise CameraError(str(error)) from None
-        for photo in [photo for photo, size in self._unreadable.items() if _size(photo) != size]:
+        for photo in [photo for photo, old in self._unreadable.items() if _stamp(photo) != old]:
             del self._unreadable[photo]
             self._played.discard(photo)
         self._waiting.extend(photo for photo in photos if self._loop or photo not in self._played)
@@ -68,8 +68,10 @@ class FolderCamera:
             raise CameraError(f"{self._folder}: no new photo; 'loop: true' plays them again")
 
 
-def _size(photo: Path) -> int | None:
+def _stamp(photo: Path) -> tuple[int, int] | None:
     try:
-        return photo.stat().st_size
+        stat = photo.stat()
     except OSError:
         return None
+    # Some programs give a copy its full size before they fill it.
+    return stat.st_size, stat.st_ctime_ns

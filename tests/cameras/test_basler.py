@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from edge.cameras import basler
+from tests.rigs.broker import wait_until
 from tests.rigs.cameras import COLOURS, feed_of, next_error, next_pixels, stripe_colours, stripes
 
 # pylon needs SIGALRM for its own timers.
@@ -112,8 +113,7 @@ def test_a_few_bad_buffers_cost_no_frame_and_many_a_reconnect(opened, caplog):
         next_pixels(feed)
         opened[0].ForceFailedBufferCount.Value = 4
         opened[0].ForceFailedBuffer.Execute()
-        while "4 bad frames" not in caplog.text:
-            feed.frames_since(time.monotonic_ns())
+        wait_until(lambda: feed.frames_since(time.monotonic_ns()) and "4 bad frames" in caplog.text)
         assert len(opened) == 1
         opened[0].ForceFailedBufferCount.Value = 1000
         opened[0].ForceFailedBuffer.Execute()

@@ -75,7 +75,7 @@ def test_readings_that_fell_due_while_a_freeze_was_found_are_answered_by_it():
 
     with scripted_feed(freeze) as feed:
         assert [next_shade(feed), next_shade(feed, dues_ns[0])] == ["frozen", "frozen"]
-        assert dues_ns == [dues_ns[0]]
+        assert len(dues_ns) == 1
         assert feed.blind_until_ns >= dues_ns[0]
 
 
@@ -89,13 +89,16 @@ def test_a_late_frame_is_never_passed_off_as_a_new_one():
         assert wait_until(lambda: (shade := next_shade(feed)) != "no_frame" and shade) == 2
 
 
-def test_a_photo_that_was_still_being_copied_gets_another_turn(tmp_path):
+@pytest.mark.parametrize("has_its_size", [False, True])
+def test_a_photo_that_was_still_being_copied_gets_another_turn(tmp_path, has_its_size):
     photo = save_photos(tmp_path, shades(1)) / "000.png"
     whole = photo.read_bytes()
-    photo.write_bytes(whole[:40])
+    photo.write_bytes(whole[:40].ljust(has_its_size * len(whole), b"\0"))
+    begun_ns = photo.stat().st_ctime_ns
     with folder_feed(tmp_path) as feed:
         assert [next_shade(feed), next_shade(feed)] == ["unreadable", "no_frame"]
-        photo.write_bytes(whole)
+        # The file system's clock moves in steps.
+        wait_until(lambda: photo.write_bytes(whole) and photo.stat().st_ctime_ns > begun_ns)
         assert [next_shade(feed), next_shade(feed)] == [1, "no_frame"]
 
 
