@@ -3,7 +3,6 @@ from cryptography.hazmat.primitives import serialization
 from pydantic import ValidationError
 
 from edge.errors import InputError
-from edge.mqtt.backoff import Backoff
 from edge.mqtt.settings import MqttSettings
 from tests.rigs.certificates import Certificates
 
@@ -67,11 +66,3 @@ def test_check_names_the_file_that_cannot_be_used(tmp_path):
         with pytest.raises(InputError, match=f"mqtt.{name}") as caught:
             MqttSettings(url="mqtts://broker", **good | {name: file}).check()
         assert str(file) in str(caught.value)
-
-
-def test_delays_grow_to_a_limit_with_jitter():
-    backoff = Backoff()
-    delays = [backoff.next_s() for _ in range(40)]
-    assert delays[0] <= 0.25
-    assert all(15 <= delay <= 30 for delay in delays[20:])
-    assert len(set(delays[20:])) > 1

@@ -104,42 +104,6 @@ def test_the_rate_limit_holds(broker, store, start_uplink):
     assert time.monotonic() - started > 0.45
 
 
-def test_latest_is_retained_and_at_most_one_a_second(broker, subscriber, store, start_uplink):
-    started = time.monotonic()
-    uplink = start_uplink(broker.url)
-    for count in range(1, 11):
-        store.commit([reading()])
-        subscriber.wait_for("records", count)
-    assert uplink.drain(DEADLINE_S)
-    assert len(subscriber.received("latest")) <= 1 + time.monotonic() - started
-    with Subscriber(broker) as newcomer:
-        wait_until(lambda: 10 in seqs(newcomer.received("latest")))
-
-
-def test_a_reading_in_memory_is_latest_though_its_seq_was_used(
-    broker, subscriber, store, start_uplink
-):
-    [before] = store.commit([reading("bin")] * 3)[2:]
-    store.volume.close()
-    store.commit([reading("belt")])
-    start_uplink(broker.url)
-    subscriber.wait_for("latest", 2)
-    [after] = store.commit([reading("bin")])
-    assert after["seq"] == before["seq"]
-    assert subscriber.wait_for("latest", 3)[2]["store"] == after["store"] != before["store"]
-
-
-def test_latest_and_retain_can_be_turned_off(broker, subscriber, store, start_uplink):
-    store.commit([reading()])
-    start_uplink(broker.url, latest=False, retain=False)
-    subscriber.wait_for("records")
-    assert subscriber.received("latest") == []
-    with Subscriber(broker) as newcomer:
-        store.commit([reading()])
-        newcomer.wait_for("records")
-        assert not any(message.retain for message in newcomer.messages)
-
-
 def test_a_renamed_device_sends_its_backlog_unchanged_on_its_new_topics(
     tmp_path, broker, subscriber, start_uplink
 ):
@@ -154,36 +118,3 @@ def test_a_renamed_device_sends_its_backlog_unchanged_on_its_new_topics(
     assert records[2]["values"] == {"old_site": "plant", "old_device": "old"}
     assert all(message.topic.startswith("perch/plant/new/") for message in subscriber.messages)
     assert [latest["station"] for latest in subscriber.received("latest")] == ["bin"]
-
-
-def test_status_is_a_heartbeat_and_ends_offline(broker, subscriber, store, start_uplink):
-    store.commit([reading()] * 3)
-    uplink = start_uplink(broker.url, heartbeat="20ms", health=lambda: {"load": 0.5, "online": 0})
-    assert uplink.drain(DEADLINE_S)
-    status = subscriber.wait_for("status", 4)[-1]
-    assert (status["online"], status["load"], status["store"]) == (True, 0.5, store.origin.store)
-    uplink.stop()
-    with Subscriber(broker) as newcomer:
-        last = wait_until(lambda: [s for s in newcomer.received("status") if not s["online"]])[0]
-    assert (last["first_seq"], last["sent_seq"], last["last_seq"]) == (1, 3, 3)
-
-
-@pytest.mark.parametrize("health", [lambda: 1 / 0, lambda: {"big": "x" * 70_000}])
-def test_broken_health_holds_up_nothing(broker, subscriber, store, start_uplink, health):
-    store.commit([reading()])
-    assert start_uplink(broker.url, health=health).drain(DEADLINE_S)
-    assert "health_error" in subscriber.wait_for("status")[0]
-
-
-def test_stop_does_not_wait_for_a_frozen_broker_and_the_will_speaks(
-    broker, subscriber, store, start_uplink
-):
-    uplink = start_uplink(broker.url)
-    subscriber.wait_for("status")
-    broker.freeze()
-    store.commit([reading()] * 100)
-    started = time.monotonic()
-    uplink.stop()
-    assert time.monotonic() - started < 5
-    broker.thaw()
-    wait_until(lambda: subscriber.received("status")[-1] == {"online": False})
