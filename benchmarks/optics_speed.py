@@ -10,15 +10,14 @@ import numpy as np
 
 from edge.optics.calibration import Lens
 from edge.simulation.hall import Hall
-from tests.rigs.faults import noisy
 from tests.rigs.view import Watcher, middle_of
 
 
 def main() -> None:
     cv2.setNumThreads(1)
     scene = Hall().shoot(4 * 3600).pixels
-    for width, height in ((640, 480), (1600, 1200)):
-        frame = noisy(cv2.resize(scene, (width, height)))
+    for width, height in ((1600, 1200), (5060, 3795)):
+        frame = cv2.resize(scene, (width, height))
         with tempfile.TemporaryDirectory() as scratch:
             lens = Path(scratch) / "lens.yaml"
             Lens(
@@ -41,7 +40,7 @@ def main() -> None:
                 peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
                 tracemalloc.stop()
                 times = []
-                for _ in range(30):
+                for _ in range(15):
                     began = time.process_time()
                     reasons.add(watcher.reason(frame))
                     times.append(1000 * (time.process_time() - began))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.collages import mirrored
 from benchmarks.tables import row, run_parts, table
-from edge.optics.frame import MAIN, Frame
+from edge.optics.frame import MAIN, Frame, Pixels
 from edge.optics.geometry import Geometry
 from edge.tasks.folds import grouped_folds
 from edge.tasks.protocol import FitOptions, Measurement, Method
@@ -33,8 +33,12 @@ def read_sand() -> list[Sample]:
     return sorted(read_dataset(SETS / "sieved-sand"), key=lambda s: float(s.cells["d50"]))
 
 
+def pixels_of(sample: Sample) -> Pixels:
+    return sample.read_frames()[MAIN].pixels
+
+
 def mirrored_to(sample: Sample, height: int, width: int) -> Frame:
-    return Frame(mirrored(sample.read_frames()[MAIN].pixels, (width, height)), 1.0)
+    return Frame(mirrored(pixels_of(sample), (width, height)), 1.0)
 
 
 def group_of(sample: Sample) -> str:
@@ -61,7 +65,7 @@ def report(title: str, rounds: Rounds) -> list[Results]:
 
 def outlines_belt(sample: Sample) -> bool:
     """Some of the rock's masks give the green belt a number, as if it were a rock."""
-    pixels, mask = sample.read_frames()[MAIN].pixels.astype(int), sample.read_mask()
+    pixels, mask = pixels_of(sample).astype(int), sample.read_mask()
     return bool(((pixels[..., 1] > pixels[..., 0] + 8) & (mask > 0)).mean() > 0.05)
 
 
@@ -83,21 +87,7 @@ def leaving_out(samples: list[Sample], groups: list[str]) -> Rounds:
     ]
 
 
-def begin() -> None:
-    table(
-        """The mean absolute error of d50, with uncertain readings counted. Each group is measured
-        by a model that was fitted without it. `edges` is the default, and the other two are the
-        papers' methods; `shapes` learns only from masks. A few constants of `edges` were chosen
-        with these photos in view, so new photos may read somewhat worse. With few photos, the
-        fit of `shapes` is unsteady: rounding alone moves its error by several points.""",
-        "Set",
-        "Photos",
-        *(f"`{name}`" for name in TASK.methods),
-    )
-
-
 def on_masks(title: str, name: str) -> list[Results]:
-    begin()
     # Masks are compared in pixels.
     samples = read_dataset(SETS / name, Geometry(mm_per_px=1.0))
     report(f"{title}, no labels", [([], samples)])
@@ -121,7 +111,6 @@ def rock() -> None:
 
 
 def sand() -> None:
-    begin()
     samples = read_sand()
     finest, *inner, coarsest = dict.fromkeys(map(group_of, samples))
     report("Sieved sand, an inner fraction left out", leaving_out(samples, inner))
@@ -129,4 +118,15 @@ def sand() -> None:
 
 
 if __name__ == "__main__":
+    table(
+        """The mean absolute error of d50, with uncertain readings counted. Each group is measured
+        by a model that was fitted without it. `edges` is the default, and the other two are the
+        papers' methods; `shapes` learns only from masks. A few constants of `edges` and `shapes`
+        were chosen with these photos in view, so new photos may read somewhat worse. The rock's
+        masks outline only the larger pieces, about 30 a photo. In 19 of them the belt has a number
+        too, and is by far the largest "particle".""",
+        "Set",
+        "Photos",
+        *(f"`{name}`" for name in TASK.methods),
+    )
     run_parts(gravel, rock, sand)

@@ -20,7 +20,8 @@ RUNS = {(256, 256): 10, (1249, 2056): 5, (2500, 4000): 1, (3648, 5472): 1}
 
 def chosen_method(description: str | None) -> Method:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("method", nargs="?", choices=TASK.methods, default=default_method(TASK))
+    modelless = [name for name in TASK.methods if not find_method(TASK, name).NEEDS_MODEL]
+    parser.add_argument("method", nargs="?", choices=modelless, default=default_method(TASK))
     return find_method(TASK, parser.parse_args().method)
 
 

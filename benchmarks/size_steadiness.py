@@ -10,11 +10,10 @@ from itertools import groupby
 import cv2
 import numpy as np
 
-from benchmarks.size_accuracy import SETS, group_of, read_sand
+from benchmarks.size_accuracy import SETS, group_of, pixels_of, read_sand
 from benchmarks.size_speed import chosen_method
 from edge.optics.frame import MAIN, Frame, Pixels
 from edge.tasks.protocol import Measure
-from edge.tasks.sample import Sample
 from edge.tasks.size.curve import PERCENTS, Curve
 from edge.tasks.size.options import SizeOptions
 from edge.training.dataset import read_dataset
@@ -38,10 +37,6 @@ CHANGES = {
     "gradient": partial(relit, partial(np.linspace, -1, 0.5)),
     "halved": halved,
 }
-
-
-def pixels_of(sample: Sample) -> Pixels:
-    return sample.read_frames()[MAIN].pixels
 
 
 def report_changes(name: str, measure: Measure, photos: list[Pixels]) -> None:

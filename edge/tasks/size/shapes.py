@@ -70,8 +70,8 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
             lessons[row] = blobs, blobs.rightness(masks[row])
     curves: dict[float, list[Curve | None]] = {bar: [None] * len(samples) for bar in _BARS}
     for kept, left_out in fit_options.progress(splits, "Learning shapes"):
-        score = _fit_score([lessons[row] for row in np.flatnonzero(kept)])
-        for row, bar in product(np.flatnonzero(left_out), _BARS):
+        score = _fit_score([lessons[row] for row in np.flatnonzero(kept).tolist()])
+        for row, bar in product(np.flatnonzero(left_out).tolist(), _BARS):
             curves[bar][row] = teacher.curve(_particles(lessons[row][0], score, bar, step))
     arrays = {
         **fit_enhancement(pixels).arrays("pixels"),
