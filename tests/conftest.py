@@ -54,3 +54,19 @@ def stock(tmp_path_factory):
 
     make_stock(folder := tmp_path_factory.mktemp("stock"))
     return folder
+
+
+@pytest.fixture
+def broker(tmp_path):
+    from tests.rigs.broker import Broker
+
+    with Broker(tmp_path / "broker") as running:
+        yield running
+
+
+@pytest.fixture
+def store(tmp_path):
+    from tests.rigs.records import open_store
+
+    with open_store(tmp_path / "data") as opened:
+        yield opened
