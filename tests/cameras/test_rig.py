@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from edge.cameras.protocol import CameraError
-from edge.daemon import Daemon
 from edge.errors import InputError
 from edge.settings import read_settings
 from edge.tasks.instrument import Instrument
 from edge.tasks.protocol import Measurement
 from tests.rigs.cameras import feed_of
+from tests.rigs.daemon import daemon_of
 from tests.rigs.device import pebbles, save_photos, stored, write_config
 
 RIG = "{driver: rig, cameras: {top: {driver: folder, path: a}, side: {driver: folder, path: b}}}"
@@ -41,9 +41,8 @@ def test_a_task_gets_the_named_frames_and_the_reading_their_skew(tmp_path, monke
     for folder in "ab":
         save_photos(tmp_path / folder, [pebbles()])
     config = write_config(tmp_path, {"bin": "task: fill, every: 1s"}, camera=RIG)
-    daemon = Daemon(read_settings(config), cycles=1)
-    daemon.finish()
-    daemon.stop()
+    with daemon_of(config, cycles=1) as daemon:
+        daemon.finish()
     [reading] = stored(tmp_path, kind="reading")
     assert reading["values"]["of"] == ["top", "side"]
     assert 0 <= reading["values"]["skew_ms"] < 10_000
@@ -58,8 +57,7 @@ def test_the_trial_of_an_update_takes_no_photo_from_a_rig_of_folders(tmp_path):
     for folder in "ab":
         save_photos(tmp_path / folder, [pebbles()])
     config = write_config(tmp_path, {"bin": "task: fill, trigger: command"}, camera=RIG)
-    daemon = Daemon(read_settings(config))
-    glimpse = daemon.station("bin").glimpse(0)
-    record = daemon.obey({"command": "trigger", "station": "bin"})["record"]
-    daemon.stop()
+    with daemon_of(config) as daemon:
+        glimpse = daemon.station("bin").glimpse(0)
+        record = daemon.obey({"command": "trigger", "station": "bin"})["record"]
     assert (glimpse, record["reason"]) == (None, "no_model")

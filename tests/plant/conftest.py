@@ -2,13 +2,6 @@ import pytest
 
 from tests.rigs.broker import free_port
 from tests.rigs.plant import device_on
-from tests.rigs.records import open_store
-
-
-@pytest.fixture
-def store(tmp_path):
-    with open_store(tmp_path / "data") as opened:
-        yield opened
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from edge.daemon import Daemon
 from edge.errors import PerchError
 from edge.plant.registers import register_map
 from edge.settings import read_settings
 from tests.rigs.broker import wait_until
+from tests.rigs.daemon import daemon_of
 from tests.rigs.device import save_photos, write_config
 from tests.rigs.plant import read_floats, with_lump
 
@@ -19,9 +19,9 @@ OK, STALE = 1, 4
 
 @pytest.fixture
 def belt(tmp_path, port):
-    def settings(stations, more="", **camera):
+    def config(stations, more="", **camera):
         modbus = f"modbus: {{listen: {port}}}\n"
-        return read_settings(write_config(tmp_path, stations, modbus + more, **camera))
+        return write_config(tmp_path, stations, modbus + more, **camera)
 
     def read():
         points = register_map(tmp_path / "data", daemon.settings.stations, {})
@@ -32,16 +32,13 @@ def belt(tmp_path, port):
         daemon.obey({"command": "trigger", "station": "belt"})
 
     def reload(*args, **camera):
-        daemon.apply(settings(*args, **camera))
+        daemon.apply(read_settings(config(*args, **camera)))
 
     save_photos(tmp_path / "frames", [with_lump()])
-    daemon = Daemon(settings({"belt": KEYS}))
-    try:
+    with daemon_of(config({"belt": KEYS})) as daemon:
         measure()
         wait_until(lambda: read()["status"] == OK)
         yield SimpleNamespace(read=read, measure=measure, reload=reload)
-    finally:
-        daemon.stop()
 
 
 def test_a_new_limit_is_not_said_to_be_kept_until_a_reading_has_checked_it(belt):

@@ -4,26 +4,13 @@ import pytest
 
 from edge.mqtt.settings import MqttSettings
 from edge.uplink.uplink import Uplink
-from tests.rigs.broker import Broker, Subscriber
-from tests.rigs.records import open_store
-
-
-@pytest.fixture
-def broker(tmp_path):
-    with Broker(tmp_path / "broker") as running:
-        yield running
+from tests.rigs.broker import Subscriber
 
 
 @pytest.fixture
 def subscriber(broker):
     with Subscriber(broker) as listening:
         yield listening
-
-
-@pytest.fixture
-def store(tmp_path):
-    with open_store(tmp_path / "data") as opened:
-        yield opened
 
 
 @pytest.fixture
