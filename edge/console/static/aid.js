@@ -13,7 +13,10 @@ function showBands(names) {
   if (names.length < 2 || tabs.children.length) return;
   const shown = new URLSearchParams(location.search).get("band") ?? names[0];
   for (const name of names) {
-    const link = Object.assign(document.createElement("a"), { href: `?band=${name}`, textContent: name });
+    const link = Object.assign(document.createElement("a"), {
+      href: `?band=${name}`,
+      textContent: name,
+    });
     link.ariaCurrent = name === shown ? "true" : null;
     tabs.append(link);
   }
@@ -21,7 +24,8 @@ function showBands(names) {
 
 view.addEventListener("frame", ({ detail }) => {
   const [x, y, width, height] = detail.spot;
-  for (const [name, value] of Object.entries({ x, y, width, height })) spot.setAttribute(name, value);
+  for (const [name, value] of Object.entries({ x, y, width, height }))
+    spot.setAttribute(name, value);
   document.querySelector("#frame-size").textContent = `${detail.size.join(" × ")} pixels`;
   showBands(detail.bands);
   best = Math.max(best, detail.sharpness);

@@ -27,7 +27,8 @@ let size = null;
 let dragged = null;
 
 const tool = () => form.elements.tool.value;
-const within = (point) => point.map((value, axis) => Math.min(Math.max(Math.round(value), 0), size[axis]));
+const within = (point) =>
+  point.map((value, axis) => Math.min(Math.max(Math.round(value), 0), size[axis]));
 
 function pointOf(event) {
   const box = marks.getBoundingClientRect();
@@ -46,7 +47,8 @@ function draw() {
     group.querySelectorAll("circle").forEach((handle, index) => {
       handle.toggleAttribute("hidden", index >= points.length);
       const [cx, cy] = points[index] ?? [0, 0];
-      for (const [key, value] of Object.entries({ cx, cy, r: radius })) handle.setAttribute(key, value);
+      for (const [key, value] of Object.entries({ cx, cy, r: radius }))
+        handle.setAttribute(key, value);
     });
   }
 }
@@ -71,14 +73,20 @@ marks.addEventListener("pointerdown", ({ target, pointerId }) => {
   dragged = handleOf(target);
   target.setPointerCapture(pointerId);
 });
-marks.addEventListener("touchmove", (event) => dragged && event.preventDefault(), { passive: false });
+marks.addEventListener("touchmove", (event) => dragged && event.preventDefault(), {
+  passive: false,
+});
 marks.addEventListener("pointermove", (event) => dragged && change(...dragged, pointOf(event)));
 marks.addEventListener("lostpointercapture", () => (dragged = null));
 marks.addEventListener("keydown", (event) => {
   if (!(event.key in NUDGES) || !event.target.matches("circle")) return;
   event.preventDefault();
   const [name, index] = handleOf(event.target);
-  change(name, index, within(shapes[name][index].map((value, axis) => value + NUDGES[event.key][axis])));
+  change(
+    name,
+    index,
+    within(shapes[name][index].map((value, axis) => value + NUDGES[event.key][axis])),
+  );
 });
 
 document.querySelector("#clear").addEventListener("click", () => change(tool()));
