@@ -9,6 +9,7 @@ from edge.errors import InputError
 from edge.settings import read_settings
 from edge.station.running_services import RunningServices
 from edge.tasks.instrument import Instrument
+from edge.tasks.protocol import Measurement
 from tests.rigs.broker import DEADLINE_S, Subscriber, wait_until
 from tests.rigs.daemon import daemon_of
 from tests.rigs.device import pebbles, save_photos, stored, write_config
@@ -91,21 +92,21 @@ def test_a_trigger_during_a_change_of_settings_is_neither_lost_nor_held_up(folde
 
 def test_a_reading_that_outlasts_its_station_is_made_once_and_by_the_new_one(folder, monkeypatch):
     """A new service, such as an arm, must never hear of a reading from the old settings."""
-    measuring, replaced, measure = Event(), Event(), Instrument.measure
+    begun, replaced = [], Event()
 
-    def measure_slowly(instrument, frames):
-        measuring.set()
+    def measure_until_replaced(*_):
+        begun.append(is_old := not replaced.is_set())
         replaced.wait(DEADLINE_S)
-        return measure(instrument, frames)
+        return Measurement("ok", {"is_old": is_old})
 
-    monkeypatch.setattr(Instrument, "measure", measure_slowly)
-    keys = "task: size, method: watershed, trigger: command, mm_per_px:"
-    config = write_config(folder, {"belt": f"{keys} 1"})
-    with ThreadPoolExecutor() as pool, daemon_of(config) as daemon:
-        answer = pool.submit(daemon.obey, {"command": "trigger", "station": "belt"})
-        assert measuring.wait(DEADLINE_S)
+    monkeypatch.setattr(Instrument, "measure", measure_until_replaced)
+    stations = {"timed": "task: fill, every: 1h", "asked": "task: fill, trigger: command"}
+    with ThreadPoolExecutor() as pool, daemon_of(write_config(folder, stations)) as daemon:
+        answer = pool.submit(daemon.obey, {"command": "trigger", "station": "asked"})
+        wait_until(lambda: len(begun) == 2)
         monkeypatch.setattr(RunningServices, "apply", lambda *_: replaced.set())
-        daemon.apply(read_settings(write_config(folder, {"belt": f"{keys} 10"})))
-        assert [record := answer.result()["record"]] == readings(folder, "belt")
-    # The pebbles are about 25 px wide.
-    assert record["values"]["d50_mm"] > 100
+        renamed = {name: f"{keys}, title: New" for name, keys in stations.items()}
+        daemon.apply(read_settings(write_config(folder, renamed)))
+        assert [answer.result()["record"]] == readings(folder, "asked")
+        wait_until(lambda: readings(folder, "timed"))
+    assert [r["values"]["is_old"] for r in stored(folder, kind="reading")] == [False, False]
