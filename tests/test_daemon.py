@@ -69,6 +69,14 @@ def test_a_damaged_model_costs_only_its_station_until_a_good_one_arrives(folder,
     assert first["model"].startswith("belt@")
 
 
+def test_a_station_names_its_model_before_its_first_reading(folder, size_model):
+    stations = {"belt": f"{BELT}, trigger: command, model: {size_model}"}
+    with daemon_of(write_config(folder, stations)) as daemon:
+        health = daemon.health()["stations"]["belt"]
+        record = daemon.obey({"command": "trigger", "station": "belt"})["record"]
+    assert (health["model"], health["status"]) == (record["model"], None)
+
+
 def test_a_model_that_could_not_be_read_is_taken_up_after_chmod(folder, size_model, monkeypatch):
     def denied(path):
         raise InputError(f"{path}: Permission denied")

@@ -144,14 +144,14 @@ class Station:
             return None if stopped else self._observer.observe(Cue(time.monotonic_ns()))
 
     def health(self) -> Values:
-        newest = self._newest
+        newest, loaded = self._newest, self.equipment.instrument.model
         return {
             "task": self.settings.task,
             "title": self.settings.title,
             "trigger": self.settings.trigger,
             "camera_problem": self.feed.problem,
             "every_s": self.settings.every,
-            "model": newest and newest.model,
+            "model": newest.model if newest else loaded and loaded.name,
             "status": newest and newest.status,
             "reason": newest and newest.reason,
             "alarms": list(newest.alarms) if newest else [],
