@@ -12,7 +12,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Each worker holds a decoded photo, which can take hundreds of megabytes.
-_WORKERS = min(4, len(os.sched_getaffinity(0)))
+WORKERS = min(4, len(os.sched_getaffinity(0)))
 _NAME = "on all cores"
 
 
@@ -32,11 +32,11 @@ def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
     if is_worker() or len(first) < 2:
         yield from map(work, chain(first, rest))
         return
-    with ThreadPoolExecutor(_WORKERS, _NAME) as pool:
+    with ThreadPoolExecutor(WORKERS, _NAME) as pool:
         running: deque[Future[Result]] = deque()
         for item in chain(first, rest):
             running.append(pool.submit(work, item))
-            if len(running) > _WORKERS:
+            if len(running) > WORKERS:
                 yield running.popleft().result()
         for future in running:
             yield future.result()

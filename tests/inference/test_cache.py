@@ -34,6 +34,7 @@ def test_a_second_fit_runs_no_network_and_gets_the_same(monkeypatch):
 
 
 def test_a_batch_runs_networks_side_by_side_and_stations_share_one(monkeypatch):
+    monkeypatch.setattr(parallel, "WORKERS", 2)
     backbone, run, used = Backbone(tiny_graph()), Network.run, set()
     both = Barrier(2, timeout=60)
 
@@ -43,7 +44,6 @@ def test_a_batch_runs_networks_side_by_side_and_stations_share_one(monkeypatch):
         return run(network, batch)
 
     monkeypatch.setattr(Network, "run", run_together)
-    monkeypatch.setattr(parallel, "_WORKERS", 2)
     with ThreadPoolExecutor(2) as stations:
         shared = [features.patches for features in stations.map(backbone.features, PHOTOS[:2])]
     assert len(used) == 1

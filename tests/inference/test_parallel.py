@@ -8,7 +8,7 @@ from edge.inference.parallel import on_all_cores
 
 @pytest.fixture(autouse=True)
 def two_cores(monkeypatch):
-    monkeypatch.setattr(parallel, "_WORKERS", 2)
+    monkeypatch.setattr(parallel, "WORKERS", 2)
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 9])

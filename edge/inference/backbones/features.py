@@ -1,7 +1,6 @@
 """Runs a backbone's graph on a photo."""
 
 import hashlib
-from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.inference.cache import ArrayCache, cache_folder
-from edge.inference.network import Floats, Network, load_network, own_network
-from edge.inference.parallel import is_worker
+from edge.inference.copies import load_copies
+from edge.inference.network import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,31 +22,21 @@ class Features:
 
 
 class Backbone:
-    """A graph from RGB in 0..1 to a feature map and, optionally, a pooled vector.
-
-    Stations take turns on one network, which saves memory. Workers of `on_all_cores` get one each.
-    """
+    """A graph from RGB in 0..1 to a feature map and, optionally, a pooled vector."""
 
     def __init__(self, graph: bytes) -> None:
-        self._graph = graph
-        self._network = load_network(graph)
-        self._idle = deque([self._network])
+        self._networks = load_copies(graph)
 
     def features(self, rgb8: NDArray[Any]) -> Features:
         """Of the whole photo, stretched to the graph's input."""
-        _, height, width, _ = self._network.input_shape
+        _, height, width, _ = self._networks.first.input_shape
         return self._features_of(cv2.resize(rgb8, (width, height), interpolation=cv2.INTER_AREA))
 
     def _features_of(self, resized: NDArray[Any]) -> Features:
-        if not is_worker():
-            return _run(self._network, resized)
-        try:
-            network = self._idle.pop()
-        except IndexError:
-            network = own_network(self._graph)
-        features = _run(network, resized)
-        self._idle.append(network)
-        return features
+        batch = np.divide(resized[None], 255, dtype=np.float32)
+        with self._networks.borrow() as network:
+            maps, *token = network.run(batch)
+        return Features(maps[0], token[0].ravel() if token else maps[0].mean(axis=(0, 1)))
 
 
 class FittingBackbone(Backbone):
@@ -69,8 +58,3 @@ class FittingBackbone(Backbone):
             arrays = {name: array.astype(np.float16) for name, array in vars(features).items()}
             self._cache.put(key, arrays)
         return Features(**{name: array.astype(np.float32) for name, array in arrays.items()})
-
-
-def _run(network: Network, resized: NDArray[Any]) -> Features:
-    maps, *token = network.run(np.divide(resized[None], 255, dtype=np.float32))
-    return Features(maps[0], token[0].ravel() if token else maps[0].mean(axis=(0, 1)))
