@@ -6,15 +6,19 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.core.runtime.nrt import rtsys
 
 
 class _Cache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            # numba would first import all that it can compile. Cached code needs only its runtime.
+        # numba would first import all that it can compile. Cached code needs only its runtime.
+        # These calls are private, so their failure does not show that the cache is damaged.
+        with suppress(Exception):
+            from numba.core.runtime.nrt import rtsys
+
             rtsys.initialize(context)
             return self._load_overload(signature, context)
+        try:
+            return super().load_overload(signature, context)
         except Exception:
             # numba does not sync its files, so a power cut can leave them empty.
             with suppress(OSError):
