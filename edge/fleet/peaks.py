@@ -116,7 +116,7 @@ def _note_blocks(engine: Engine, station: Station) -> bool:
     return len(blocks) == _BLOCKS_AT_ONCE
 
 
-def _block(rows: Sequence[Any]) -> Values:
+def _block(rows: Sequence[Any]) -> dict[str, Any]:
     groups: dict[tuple[Any, ...], dict[str, list[Point]]] = {}
     for context, points in _readings(rows):
         by_name = groups.setdefault(tuple(context.items()), {})

@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -72,7 +72,7 @@ def find(connection: Connection, wanted: OfRecords, after: int, limit: int) -> F
     return Found(rows, max(after, newest), False)
 
 
-def walk(engine: Engine, wanted: OfRecords, last_id: int) -> Iterator[Row[Any]]:
+def walk(engine: Engine, wanted: OfRecords, last_id: int) -> Iterator[Sequence[Any]]:
     """All matches up to an id. No connection is held while the reader is slow."""
     found = Found([], 0, True)
     while found.more and found.reached < last_id:

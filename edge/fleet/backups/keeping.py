@@ -88,7 +88,7 @@ class BackupFetcher:
         download = download or Download(unit, source, name, most_bytes)
         try:
             for _ in download.pieces(self._fleet, ANSWER_S):
-                self._pace.await_turn()
+                self._pace.await_turn(len(download.content))
         except PerchError:
             if download.content and name != INDEX:
                 self._unfinished[unit, name] = download

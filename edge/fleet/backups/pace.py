@@ -19,11 +19,11 @@ class Pace:
         self._lock = Lock()
         self._free_at = 0.0
 
-    def await_turn(self) -> None:
-        """For one chunk. Raises StoppedError."""
+    def await_turn(self, size: int) -> None:
+        """For one chunk out of `size` bytes. Raises StoppedError."""
         with self._lock:
             now = time.monotonic()
             turn = max(now, self._free_at)
-            self._free_at = turn + CHUNK_BYTES / BYTES_PER_S
+            self._free_at = turn + min(size, CHUNK_BYTES) / BYTES_PER_S
         if self._stopping.wait(turn - now):
             raise StoppedError("the service is stopping")

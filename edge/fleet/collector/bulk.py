@@ -26,19 +26,19 @@ from sqlalchemy.exc import DBAPIError
 from edge.fleet.database import insert, is_sqlite
 from edge.fleet.tables import counters
 
+_JSON_KEYS = select(func.json_each(bindparam("keys", type_=Text)).table_valued("value").c.value)
+_ANY_KEY = any_(bindparam("keys", type_=ARRAY(Text)))
+
 
 def rows_with(
     connection: Connection, query: Any, column: ColumnElement[Any], keys: Iterable[str]
 ) -> Sequence[Any]:
     if not (wanted := sorted(set(keys))):
         return []
-    condition: ColumnElement[bool]
     if is_sqlite(connection.engine):
-        listed = func.json_each(orjson.dumps(wanted).decode()).table_valued("value")
-        condition = column.in_(select(listed.c.value))
-    else:
-        condition = column == any_(bindparam("keys", wanted, ARRAY(Text)))
-    return connection.execute(query.where(condition)).all()
+        keys_given = {"keys": orjson.dumps(wanted).decode()}
+        return connection.execute(query.where(column.in_(_JSON_KEYS)), keys_given).all()
+    return connection.execute(query.where(column == _ANY_KEY), {"keys": wanted}).all()
 
 
 def put(

@@ -85,8 +85,8 @@ class Sender:
                 connection, key, lambda _: {"before": before.stored(), "version": version}
             )
         checked = time.monotonic()
-        for _ in deliver(bundle, asking(self._fleet, key.unit)):
-            self._pace.await_turn()
+        for left in deliver(bundle, asking(self._fleet, key.unit)):
+            self._pace.await_turn(left)
             if time.monotonic() > checked + _CHECK_EVERY_S:
                 self._still_wanted(key)
                 checked = time.monotonic()
