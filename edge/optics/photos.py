@@ -151,7 +151,10 @@ def _upright(pixels: Pixels, header: Image.Image) -> Pixels:
     orientation = 1
     # A flaw in the metadata is no flaw in the photo.
     with suppress(*_DAMAGE):
-        orientation = header.getexif().get(ExifTags.Base.Orientation, 1)
+        # getexif() would add an orientation from XMP, which can be stale and which OpenCV ignores.
+        exif = Image.Exif()
+        exif.load(header.info.get("exif", b""))
+        orientation = exif.get(ExifTags.Base.Orientation, 1)
     if orientation in _TRANSPOSED:
         pixels = cv2.transpose(pixels)
     return cv2.flip(pixels, _FLIPS[orientation]) if orientation in _FLIPS else pixels

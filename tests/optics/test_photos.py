@@ -67,6 +67,11 @@ def test_every_orientation_is_turned_as_opencv_does(tmp_path, orientation):
     assert np.array_equal(read_photo(tmp_path / "a.jpg").pixels, expected)
 
 
+def test_an_orientation_that_only_xmp_holds_turns_nothing(tmp_path):
+    Image.fromarray(RGB).save(tmp_path / "a.jpg", xmp=b'<rdf:Description tiff:Orientation="6"/>')
+    assert read_photo(tmp_path / "a.jpg").pixels.shape == RGB.shape
+
+
 @pytest.mark.parametrize("pixels", [RGB, RGB[..., 0]], ids=["colour", "grey"])
 def test_stray_bytes_between_the_parts_of_a_jpeg_do_no_harm(tmp_path, pixels):
     content = encode_jpeg(Frame(pixels))
