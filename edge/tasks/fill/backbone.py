@@ -14,7 +14,7 @@ from edge.inference.backbones.features import Backbone, FittingBackbone
 from edge.inference.model import Model
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frames, Pixels, first_frame
-from edge.tasks.fill.coverage import Coverage, find_coverage
+from edge.tasks.fill.coverage import Coverage, check_full_is_taught, find_coverage
 from edge.tasks.fill.descriptor import Look, describe, find_focus, look_at
 from edge.tasks.fill.familiarity import (
     STUDIED_PHOTOS,
@@ -81,6 +81,8 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
     trust = fit_trust(_trials(lessons, left_out, distances))
     start = fit_options.start_from
     coverage = find_coverage(lessons.labels, unpack(Coverage, start.arrays) if start else None)
+    if not start:
+        check_full_is_taught(lessons.labels, fit_options.options.full_pct)
     if suspects := suspect_labels(samples, lessons.labels, left_out[-1]):
         fit_options.show_table("Labels that look wrong", suspects)
     accuracy = score_levels(lessons.labels, [estimate.level_pct for estimate in left_out[0]])

@@ -57,6 +57,18 @@ def find_coverage(labels: Sequence[Span | None], start: Coverage | None = None) 
     return Coverage(gaps, np.array([low, high]))
 
 
+def check_full_is_taught(labels: Sequence[Span | None], full_pct: float) -> None:
+    """Readings hardly pass the fullest label, so an alarm above it would stay silent."""
+    highest = max(label.middle for label in labels if label)
+    if highest < full_pct:
+        log.warning(
+            "the fullest label teaches %g%%, so the alarm `full` at %g%% may never be raised; "
+            "label fuller bins, or lower the station's full_pct",
+            highest,
+            full_pct,
+        )
+
+
 def _within(stretches: Sequence[Sequence[float]]) -> Array:
     lows, highs = np.reshape(stretches, (-1, 2)).T[..., None]
     return ((lows <= _LEVELS) & (highs >= _LEVELS)).any(axis=0)

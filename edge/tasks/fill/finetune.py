@@ -14,7 +14,7 @@ from edge.inference.model import Model
 from edge.inference.parallel import on_all_cores
 from edge.optics.frame import Frames, Pixels, first_frame
 from edge.tasks.chances import chances
-from edge.tasks.fill.coverage import Coverage, find_coverage
+from edge.tasks.fill.coverage import Coverage, check_full_is_taught, find_coverage
 from edge.tasks.fill.descriptor import Look, look_at
 from edge.tasks.fill.familiarity import STUDIED_PHOTOS, Familiarity, fit_familiarity
 from edge.tasks.fill.head import Estimate, settle
@@ -72,7 +72,9 @@ def fit(samples: Sequence[Sample], fit_options: FitOptions) -> Model:
         )
     tested = trials[: len(test)]
     accuracy = score_levels([t.label for t in tested], [t.found.level_pct for t in tested])
-    coverage = find_coverage([lessons.labels[row] for row in taught])
+    taught_labels = [lessons.labels[row] for row in taught]
+    coverage = find_coverage(taught_labels)
+    check_full_is_taught(taught_labels, fit_options.options.full_pct)
     return Model(
         task="fill",
         method="finetune",

@@ -1,6 +1,6 @@
 import numpy as np
 
-from edge.tasks.fill.coverage import Coverage, find_coverage
+from edge.tasks.fill.coverage import Coverage, check_full_is_taught, find_coverage
 from edge.tasks.fill.head import Estimate
 from edge.tasks.fill.levels import Span
 from edge.tasks.fill.trust import Trust
@@ -30,6 +30,19 @@ def test_a_reading_at_the_last_label_before_an_untaught_end_is_uncertain():
     assert read(low, 45) == read(high, 55) == ("untaught_level", 0)
     assert read(low, 0) == read(high, 100) == (None, 0.62)
     assert read(low, None) == (None, 0.5)
+
+
+def test_labels_from_1_10_to_81_90_leave_no_reading_in_doubt():
+    coverage = find_coverage([Span(low, low + 9) for low in range(1, 90, 10)])
+    assert {read(coverage, level) for level in range(101)} == {(None, 0.95)}
+
+
+def test_training_warns_of_a_full_alarm_above_every_label(caplog):
+    labels = [None, Span(1, 10), Span(81, 90)]
+    check_full_is_taught(labels, full_pct=80)
+    assert not caplog.text
+    check_full_is_taught(labels, full_pct=95)
+    assert "teaches 85.5%, so the alarm `full` at 95% may never be raised" in caplog.text
 
 
 def test_a_near_copy_of_a_taught_photo_is_trusted():
