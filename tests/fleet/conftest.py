@@ -1,6 +1,5 @@
 import pytest
 
-from tests.rigs.broker import Broker
 from tests.rigs.fleet import opened_fleet, sqlite_url
 from tests.rigs.postgres import Postgres
 
@@ -22,9 +21,3 @@ def db(request, tmp_path):
 def fleet(db):
     with opened_fleet(db) as opened:
         yield opened
-
-
-@pytest.fixture
-def broker(tmp_path):
-    with Broker(tmp_path / "broker") as running:
-        yield running
