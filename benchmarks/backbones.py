@@ -5,7 +5,6 @@ Needs torch and timm, and the public photos.
 
 import time
 from functools import partial
-from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -19,8 +18,9 @@ from edge.inference.backbones.catalogue import PRETRAINED, find_backbone
 from edge.inference.backbones.features import Backbone
 from edge.inference.backbones.imagenet import DEVIATION, MEAN
 from edge.optics.photos import list_photos, read_photo
+from tests.conftest import PUBLIC_PHOTOS
 
-PHOTOS = Path(__file__).parents[2] / "shared" / "data" / "fill"
+PHOTOS = PUBLIC_PHOTOS / "fill"
 
 
 def peer_patches(peer: Any, rgb8: np.ndarray) -> np.ndarray:

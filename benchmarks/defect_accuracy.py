@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -22,8 +21,9 @@ from edge.tasks.protocol import FitOptions, Measurement
 from edge.tasks.registry import find_method
 from edge.tasks.sample import Sample
 from edge.training.dataset import read_dataset
+from tests.conftest import PUBLIC_PHOTOS
 
-PHOTOS = Path(__file__).parents[2] / "shared" / "data" / "defect"
+PHOTOS = PUBLIC_PHOTOS / "defect"
 SETS = {"steel": "neu-steel", "tiles": "magnetic-tile", "plants": "plants-red-nir"}
 SIDE_BY_SIDE_SAMPLES = 120
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
 
@@ -15,8 +14,7 @@ from edge.tasks.fill import FillOptions, backbone
 from edge.tasks.protocol import FitOptions, Measure
 from edge.tasks.sample import Sample
 from edge.training.dataset import read_dataset
-
-PHOTOS = Path(__file__).parents[2] / "shared" / "data"
+from tests.conftest import PUBLIC_PHOTOS
 
 logging.getLogger("edge").setLevel(logging.ERROR)
 # Hundreds of fits share one interpreter.
@@ -26,7 +24,7 @@ backbone.FittingBackbone = cache(FittingBackbone)
 def public_sets() -> dict[str, list[Sample]]:
     return {
         folder.name: [replace(s, read_frames=cache(s.read_frames)) for s in read_dataset(folder)]
-        for folder in sorted((PHOTOS / "fill").iterdir())
+        for folder in sorted((PUBLIC_PHOTOS / "fill").iterdir())
     }
 
 

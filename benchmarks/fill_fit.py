@@ -4,9 +4,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.cost import own_cache, run_perch
-from benchmarks.fill_common import PHOTOS
+from tests.conftest import PUBLIC_PHOTOS
 
-SKIPS = PHOTOS / "fill" / "rolloff-skips"
+SKIPS = PUBLIC_PHOTOS / "fill" / "rolloff-skips"
 
 
 def train(folder: Path, count: int) -> None:

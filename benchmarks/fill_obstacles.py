@@ -5,12 +5,12 @@ from functools import cache
 import cv2
 import numpy as np
 
-from benchmarks.fill_common import PHOTOS
 from edge.optics.frame import MAIN, Pixels
 from edge.simulation.canvas import Canvas, Viewpoint
 from edge.simulation.forklift import paint_forklift
 from edge.simulation.light import daylight
 from edge.training.dataset import read_dataset
+from tests.conftest import PUBLIC_PHOTOS
 
 
 def _covered(photo: Pixels, thing: Pixels, solid: Pixels, share: float, seed: int) -> Pixels:
@@ -37,7 +37,7 @@ def _forklift() -> tuple[Pixels, Pixels]:
 
 @cache
 def _objects() -> list[Pixels]:
-    samples = read_dataset(PHOTOS / "sort" / "eth-objects")
+    samples = read_dataset(PUBLIC_PHOTOS / "sort" / "eth-objects")
     return [sample.read_frames()[MAIN].rgb8() for sample in samples[:: len(samples) // 12]]
 
 

@@ -10,9 +10,9 @@ from edge.optics.frame import Frame, first_frame
 from edge.optics.norm import Norm
 from edge.optics.vitals import take_vitals, thumbnail
 from edge.training.dataset import read_dataset
+from tests.conftest import PUBLIC_PHOTOS
 from tests.rigs import faults
 
-SETS = Path(__file__).parents[2] / "shared" / "data"
 FOLDS = 5
 MOST_ALTERED = 40
 
@@ -70,7 +70,7 @@ def main() -> None:
     print("Untouched photos refused, then the percentage of altered ones with the verdict due.")
     print(" | ".join(["set", "refused", *TRIALS]))
     for task in ("fill", "size", "defect", "sort"):
-        for folder in sorted((SETS / task).iterdir()):
+        for folder in sorted((PUBLIC_PHOTOS / task).iterdir()):
             print(" | ".join(judge_set(folder)), flush=True)
 
 

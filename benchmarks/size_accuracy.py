@@ -5,7 +5,6 @@ Name any of gravel, rock and sand to run only those.
 
 from collections import Counter
 from itertools import compress
-from pathlib import Path
 
 from benchmarks.collages import mirrored
 from benchmarks.tables import row, run_parts, table
@@ -18,8 +17,9 @@ from edge.tasks.sample import Sample
 from edge.tasks.size import TASK
 from edge.tasks.size.options import SizeOptions
 from edge.training.dataset import read_dataset
+from tests.conftest import PUBLIC_PHOTOS
 
-SETS = Path(__file__).parents[2] / "shared" / "data" / "size"
+SETS = PUBLIC_PHOTOS / "size"
 
 # The samples to fit on, if any, and those to measure.
 Rounds = list[tuple[list[Sample], list[Sample]]]

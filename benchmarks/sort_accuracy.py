@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import groupby, product
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -21,8 +20,9 @@ from edge.tasks.registry import find_method
 from edge.tasks.sample import Sample
 from edge.tasks.sort import TASK, backbone, descriptor, wavelet_pso
 from edge.training.dataset import read_dataset
+from tests.conftest import PUBLIC_PHOTOS
 
-PHOTOS = Path(__file__).parents[2] / "shared" / "data" / "sort"
+PHOTOS = PUBLIC_PHOTOS / "sort"
 OBJECTS_A_KIND = 7
 VIEWS = "a", "b", "c"
 METRICS = {
