@@ -7,13 +7,13 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from benchmarks.image_health import SETS
 from edge.optics.band_fit import match_bands
 from edge.optics.calibrate import pool
 from edge.optics.calibration import Alignment, transform
 from edge.optics.frame import Frame
 from edge.optics.warp import between, grid_over, outline
 from edge.training.dataset import read_dataset
+from tests.conftest import PUBLIC_PHOTOS
 
 POOLED = 5
 ONE_SIZE = 500, 330
@@ -64,7 +64,7 @@ def edge_likeness(visible: Frame, thermal: Frame, across: np.ndarray) -> float:
 
 def main() -> None:
     random = np.random.default_rng(0)
-    samples = read_dataset(SETS / "optics" / "road-vis-lwir")
+    samples = read_dataset(PUBLIC_PHOTOS / "optics" / "road-vis-lwir")
     pairs = [tuple(sample.read_frames().values()) for sample in samples]
     misses, closer = defaultdict(list), []
     began = time.process_time()

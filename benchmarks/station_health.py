@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.image_health import SETS, TRIALS
+from benchmarks.image_health import TRIALS
 from edge.optics.frame import first_frame
 from edge.training.dataset import read_dataset
+from tests.conftest import PUBLIC_PHOTOS
 from tests.rigs import faults
 from tests.rigs.view import Watcher, middle_of
 
@@ -58,7 +59,7 @@ def main() -> None:
     print("Photos refused when played in turn, then the percentage with the verdict due.")
     print(" | ".join(["set", "mixed", "by group", *STATION_TRIALS, "knock error, px"]))
     for task in ("fill", "size", "defect", "sort"):
-        for folder in sorted((SETS / task).iterdir()):
+        for folder in sorted((PUBLIC_PHOTOS / task).iterdir()):
             with tempfile.TemporaryDirectory() as scratch:
                 print(" | ".join(judge_set(folder, Path(scratch))), flush=True)
 
