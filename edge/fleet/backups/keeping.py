@@ -49,8 +49,10 @@ class BackupFetcher:
                 raise PerchError(
                     f"{unit}: a file of its backup was dropped with an old one just now"
                 )
+            # Whatever the clock says or once said: the newest is restored, and older ones dropped.
+            last = _newest(engine, unit)
             row = {
-                "time": clock.now().unix_s,
+                "time": max(clock.now().unix_s, last.time + 0.001 if last else 0),
                 "stations": len(backup.stations),
                 "has_pictures": not self._lacking(backup.pictures()),
             }

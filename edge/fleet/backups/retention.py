@@ -2,20 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from threading import Event
 from typing import Any
 
-from sqlalchemy import Connection, Engine, select
+from sqlalchemy import Engine, Select, select
 
+from edge import clock
 from edge.fleet.backups.parts import read_part
 from edge.fleet.backups.tables import backups, models, parts
+from edge.fleet.context import Fleet
 from edge.fleet.database import writing
 from edge.formats.backups import Backup
 from edge.formats.signatures import parse
 from edge.web.teaching.shelves import LABELLED
 
 _KEPT_S = 30 * 86400
+_EVERY_S = 86400.0
 # The collector waits while a batch is deleted.
 _PARTS_AT_ONCE = 100
+
+
+def duty(fleet: Fleet, stopping: Event) -> None:
+    while fleet.home and not stopping.is_set():
+        drop_old_backups(fleet.engine, clock.now().unix_s)
+        stopping.wait(_EVERY_S)
 
 
 def drop_old_backups(engine: Engine, now: float) -> None:
@@ -60,13 +70,17 @@ def _irreplaceable(row: Any, backup: Backup) -> Iterator[tuple[str, ...]]:
 
 def _drop_unnamed_parts(engine: Engine) -> None:
     names = _Names(engine)
-    with engine.connect() as connection:
-        held = set(connection.scalars(select(parts.c.sha256)))
-        unnamed = list(held - names.refreshed(connection))
+    unnamed = list(set(_column(engine, select(parts.c.sha256))) - names.refreshed())
     for start in range(0, len(unnamed), _PARTS_AT_ONCE):
         with writing(engine) as connection:
-            batch = set(unnamed[start : start + _PARTS_AT_ONCE]) - names.refreshed(connection)
+            batch = set(unnamed[start : start + _PARTS_AT_ONCE]) - names.refreshed()
             connection.execute(parts.delete().where(parts.c.sha256.in_(batch)))
+
+
+def _column(engine: Engine, query: Select[Any]) -> Sequence[Any]:
+    """In a transaction of its own: PostgreSQL ends one that idles while all backups are read."""
+    with engine.connect() as connection:
+        return connection.scalars(query).all()
 
 
 class _Names:
@@ -77,12 +91,12 @@ class _Names:
         self._named: set[str] = set()
         self._read: set[str] = set()
 
-    def refreshed(self, connection: Connection) -> set[str]:
-        for digest in set(connection.scalars(select(backups.c.sha256))) - self._read:
+    def refreshed(self) -> set[str]:
+        for digest in set(_column(self._engine, select(backups.c.sha256))) - self._read:
             backup = parse(Backup, read_part(self._engine, digest))
             self._add(digest, [file.sha256 for file in (*backup.files(), *backup.pictures())])
-        for digest in set(connection.scalars(select(models.c.id))) - self._read:
-            listed = connection.execute(select(models.c.parts).filter_by(id=digest)).scalar_one()
+        for digest in set(_column(self._engine, select(models.c.id))) - self._read:
+            (listed,) = _column(self._engine, select(models.c.parts).filter_by(id=digest))
             self._add(digest, [part["sha256"] for part in listed])
         return self._named
 

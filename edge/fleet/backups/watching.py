@@ -8,11 +8,9 @@ from threading import Event
 
 from sqlalchemy import select
 
-from edge import clock
 from edge.errors import PerchError
 from edge.fleet.backups.keeping import BackupFetcher
 from edge.fleet.backups.pace import Pace
-from edge.fleet.backups.retention import drop_old_backups
 from edge.fleet.backups.tables import backups
 from edge.fleet.context import Fleet
 from edge.fleet.reports import ReportFeed
@@ -20,7 +18,6 @@ from edge.fleet.unit import Unit
 
 _AT_ONCE = 8
 _TICK_S = 0.5
-_DROP_EVERY_S = 86400.0
 # The pause doubles while a unit keeps changing or failing, as during an hour of labelling.
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 1.0, 1800.0
 
@@ -44,7 +41,6 @@ def duty(fleet: Fleet, stopping: Event) -> None:
     )
     stale: dict[Unit, _Standing] = {}
     jobs: dict[Unit, Future[str | None]] = {}
-    drop_at = 0.0
     with ThreadPoolExecutor(_AT_ONCE, "backup") as pool:
         while not stopping.wait(_TICK_S):
             for unit in [unit for unit, job in jobs.items() if job.done()]:
@@ -58,9 +54,6 @@ def duty(fleet: Fleet, stopping: Event) -> None:
                 else:
                     stale.pop(report.unit, None)
             now = time.monotonic()
-            if now >= drop_at:
-                drop_at = now + _DROP_EVERY_S
-                drop_old_backups(fleet.engine, clock.now().unix_s)
             due = [u for u, own in stale.items() if own.not_before <= now and u not in jobs]
             for unit in sorted(due, key=lambda u: stale[u].not_before)[: 2 * _AT_ONCE - len(jobs)]:
                 _pause(stale[unit], now)

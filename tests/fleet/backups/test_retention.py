@@ -1,6 +1,15 @@
-from edge.fleet.backups.parts import keep_parts
+from dataclasses import replace
+
+import pytest
+
+from edge import clock
+from edge.fleet.backups import retention
+from edge.fleet.backups.keeping import BackupFetcher, newest_backup
+from edge.fleet.backups.pace import Pace
+from edge.fleet.backups.parts import keep_parts, read_part
 from edge.fleet.backups.retention import drop_old_backups
 from edge.fleet.backups.tables import backups, models, parts
+from edge.fleet.unit import Unit
 from edge.formats.backups import Backup
 from edge.formats.model_zip import sha256
 from tests.rigs.fleet import rows
@@ -57,3 +66,31 @@ def test_a_wiped_disk_costs_neither_a_labelled_photo_nor_the_newest_whole_backup
 
     kept = {b"before the wipe", b"one", b"two", b"whole", b"photos to come"}
     assert left(fleet) == ([50, 60, 70, 90], kept)
+
+
+@pytest.mark.parametrize("days_ago", [(100, 1000), (-365, 100)], ids=["behind", "was ahead"])
+def test_the_last_backup_stays_the_newest_whatever_the_fleets_clock(fleet, monkeypatch, days_ago):
+    unit, fetcher, moment = Unit("plant-a", "press-3"), BackupFetcher(fleet, Pace()), clock.now()
+    for number, days in enumerate(days_ago):
+        backup = Backup(format=1, settings={"number": number}, stations={"bin": {}})
+        index, then = backup.model_dump_json().encode(), NOW - days * DAY_S
+        monkeypatch.setattr(fetcher, "_download", lambda *_, index=index: index)
+        monkeypatch.setattr(clock, "now", lambda then=then: replace(moment, unix_s=then))
+        fetcher.back_up(unit)
+
+    drop_old_backups(fleet.engine, NOW)
+    assert newest_backup(fleet.engine, unit)[1] == backup
+
+
+def test_no_transaction_waits_while_the_backups_are_read(fleet, monkeypatch):
+    """PostgreSQL would end it after a minute, which a large fleet's backups take."""
+    waiting = []
+
+    def read(engine, digest):
+        waiting.append(engine.pool.checkedout())
+        return read_part(engine, digest)
+
+    back_up(fleet, 1, b"labels")
+    monkeypatch.setattr(retention, "read_part", read)
+    left(fleet)
+    assert waiting == [0]
