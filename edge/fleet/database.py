@@ -28,6 +28,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from edge.errors import InputError, PerchError
+from edge.fleet.locks import is_served
 
 # Each part declares its tables on this. Those that are missing are made when the database opens.
 metadata = MetaData()
@@ -194,6 +195,12 @@ def _migrate(connection: Connection) -> None:
         raise PerchError(
             f"{url}: a newer Perch wrote this database (version {version}, and this one reads "
             f"up to {newest}); upgrade Perch"
+        )
+    # It would go on storing records the old way, and searches would miss them for good.
+    if version < newest and is_served(connection):
+        raise PerchError(
+            f"{url}: must be migrated, and an older 'perch fleet serve' is using it; "
+            "stop every collector, and start them again with this release"
         )
     for statements in MIGRATIONS[version - 1 :]:
         for statement in statements:

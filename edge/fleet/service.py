@@ -17,9 +17,10 @@ from edge.config.address import Address
 from edge.fleet import dashboard
 from edge.fleet.collector.collector import Collector
 from edge.fleet.collector.hooks import Hooks
-from edge.fleet.collector.leadership import lead, sole_use
+from edge.fleet.collector.leadership import lead
 from edge.fleet.context import Fleet, open_fleet
 from edge.fleet.home import Home
+from edge.fleet.locks import sole_use
 from edge.mqtt.settings import MqttSettings
 from edge.web.server import WebServer
 
@@ -37,6 +38,7 @@ PARTS = (
     "edge.fleet.orders",
     "edge.fleet.rollouts",
     "edge.fleet.backups",
+    "edge.fleet.backups.retention",
     "edge.fleet.teaching",
     "edge.fleet.identity.desk",
 )

@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from threading import Event
 
 import pytest
 from sqlalchemy import inspect
@@ -7,8 +8,8 @@ from sqlalchemy import inspect
 from edge.errors import InputError, PerchError
 from edge.fleet import database, tables
 from edge.fleet.database import about, open_database
-from tests.rigs.broker import free_port
-from tests.rigs.fleet import collected, feed, opened_fleet, record, rows, sqlite_url
+from tests.rigs.broker import Broker, free_port
+from tests.rigs.fleet import collected, feed, opened_fleet, record, rows, running_fleet, sqlite_url
 
 
 def test_a_database_of_version_1_is_migrated_and_a_newer_one_refused(db, monkeypatch):
@@ -43,6 +44,18 @@ def test_a_migration_that_fails_changes_nothing(db, monkeypatch):
         with pytest.raises(PerchError, match="cannot be opened"):
             open_database(db)
         assert (rows(fleet, about), collected(fleet)) == (before, [record()])
+
+
+def test_a_database_is_not_migrated_under_a_running_service(db, tmp_path, monkeypatch):
+    leading = Event()
+    monkeypatch.setattr("edge.fleet.peaks.duty", lambda *_: leading.set())
+    with Broker(tmp_path / "broker") as broker, running_fleet(db, broker) as (fleet, _):
+        assert leading.wait(60)
+        before = rows(fleet, about)
+        monkeypatch.setattr(database, "MIGRATIONS", [*database.MIGRATIONS, ("SELECT 1",)])
+        with pytest.raises(PerchError, match="an older 'perch fleet serve' is using it"):
+            open_database(db)
+        assert rows(fleet, about) == before
 
 
 def test_another_programs_database_is_left_alone(tmp_path):

@@ -1,10 +1,8 @@
 """Runs the duties on one of several collectors, and on another when that one is gone."""
 
-import fcntl
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from threading import Event, Thread
 
 from sqlalchemy import Engine, func, select
@@ -12,32 +10,15 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from edge.errors import PerchError
 from edge.fleet.database import cause, is_sqlite
+from edge.fleet.locks import LEADER_LOCK
 
 Duty = Callable[[Event], None]
 
-_LEADER_LOCK = 0x7065726369
 _CHECK_EVERY_S = 1.0
 _RESTART_AFTER_S = 2.0
 _DUTY_STOP_S = 5.0
 
 log = logging.getLogger(__name__)
-
-
-@contextmanager
-def sole_use(engine: Engine) -> Iterator[None]:
-    """Raises PerchError if another service has this SQLite file."""
-    if not is_sqlite(engine):
-        yield
-        return
-    with Path(f"{engine.url.database}.lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise PerchError(
-                f"{engine.url.database}: another 'perch fleet serve' is using it; "
-                "stop that one, or use PostgreSQL for several collectors"
-            ) from None
-        yield
 
 
 def lead(engine: Engine, duties: Sequence[Duty], stopping: Event) -> None:
@@ -55,7 +36,7 @@ def lead(engine: Engine, duties: Sequence[Duty], stopping: Event) -> None:
 
 def _lead_if_free(engine: Engine, duties: Sequence[Duty], stopping: Event) -> None:
     with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        if not connection.scalar(select(func.pg_try_advisory_lock(_LEADER_LOCK))):
+        if not connection.scalar(select(func.pg_try_advisory_lock(LEADER_LOCK))):
             return
         log.info("This collector now leads")
         try:
