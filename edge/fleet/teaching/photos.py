@@ -1,5 +1,6 @@
 """The fleet's copy of one station's photos, in the layout that the device uses."""
 
+import json
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from edge.fleet.orders import order
 from edge.fleet.unit import Unit
 from edge.formats.signatures import RefusedError, parse
 from edge.web.teaching.album import Album
+from edge.web.teaching.labels import Cells
 from edge.web.teaching.offers import MOST_HELD, PHOTOS, SNAPSHOT, Offer, Offered
 from edge.web.teaching.shelves import LABELLED, PhotoSet, note_view, shelve, view_of
 
@@ -30,6 +32,7 @@ _MOST_THUMBNAIL_BYTES = 30_000
 _MOST_BYTES = 2_000_000_000
 _MOST_WAITING = 400
 _LEAST_FREE_BYTES = 1_000_000_000
+_SEEN_LABELS = "unit-labels.json"
 _NAMES = TypeAdapter(list[Name])
 
 
@@ -71,6 +74,15 @@ class StationPhotos:
         with suppress(OSError, ValidationError):
             return Visit.model_validate_json((self.folder / "visit.json").read_bytes())
         return Visit()
+
+    @property
+    def seen_labels(self) -> dict[str, Cells]:
+        """By photo, the label that the unit was last seen to have."""
+        file = self.folder / _SEEN_LABELS
+        return json.loads(file.read_bytes()) if file.exists() else {}
+
+    def note_seen_labels(self, labels: dict[str, Cells]) -> None:
+        write_atomically(self.folder / _SEEN_LABELS, json.dumps(self.seen_labels | labels).encode())
 
     def visit(self, task: str, newest: str | None, stopping: Event) -> None:
         """Fetch what the device suggests, best first. A problem is noted, and not raised."""
@@ -119,6 +131,7 @@ class StationPhotos:
             raise
         if offered.label:
             Album(self.folder).label(task, offered.name, offered.label)
+            self.note_seen_labels({offered.name: offered.label})
 
     def _shelve(self, photos: PhotoSet) -> None:
         contents = {file: self.read(file) for file in photos.files.values()}

@@ -1,5 +1,7 @@
 import shutil
 from dataclasses import replace
+from pathlib import Path
+from threading import Event
 
 from edge import clock
 from edge.fleet.backups.parts import keep_parts
@@ -53,3 +55,24 @@ def test_the_units_later_labels_arrive_and_undo_none_of_the_fleets(fleet, tmp_pa
     RemotePupil(fleet, UNIT, "bin", "kim").standing()
     levels = {name: cells["label"] for name, cells in Album(copy).labels.items()}
     assert levels == {late: "20", disputed: "50", corrected: "60"}
+
+
+def test_a_label_that_came_with_its_photo_can_be_corrected_on_the_unit(
+    fleet, tmp_path, monkeypatch
+):
+    fleet, own = replace(fleet, home=EnrolledFleet(tmp_path).home), tmp_path / "unit"
+    feed(fleet, [status(stations={"bin": {"task": "fill"}})])
+    name, at_fleet = keep(own, bar(20), 1), StationPhotos(fleet, UNIT, "bin")
+    label(own, name, "80")
+    photos = Album(own).sets[name]
+    suffixes = {band: Path(file).suffix for band, file in photos.files.items()}
+    offered = {"name": name, "shelf": "labelled", "suffixes": suffixes, "label": {"label": "80"}}
+    monkeypatch.setattr("edge.fleet.teaching.photos.order", lambda *_: {"sets": [offered]})
+    monkeypatch.setattr(StationPhotos, "read", lambda _, file, *most: photos.contents()[file])
+    at_fleet.visit("fill", name, Event())
+    assert Album(at_fleet.folder).labels == {name: {"label": "80"}}
+
+    label(own, name, "20")
+    back_up(fleet, own)
+    RemotePupil(fleet, UNIT, "bin", "kim").standing()
+    assert Album(at_fleet.folder).labels == {name: {"label": "20"}}
