@@ -13,6 +13,7 @@ from edge.tasks.fill.levels import Span
 _REACH_POINTS = 15
 # A bin beyond the last label is mostly read within this many points of that label.
 _END_POINTS = 10
+_SHORTFALL_POINTS = 5
 _LEVELS = np.arange(101)
 
 log = logging.getLogger(__name__)
@@ -58,11 +59,11 @@ def find_coverage(labels: Sequence[Span | None], start: Coverage | None = None) 
 
 
 def check_full_is_taught(labels: Sequence[Span | None], full_pct: float) -> None:
-    """Readings hardly pass the fullest label, so an alarm above it would stay silent."""
+    """Readings stay a little under the fullest label, so an alarm that near it comes late."""
     highest = max(label.middle for label in labels if label)
-    if highest < full_pct:
+    if highest < min(full_pct + _SHORTFALL_POINTS, 100):
         log.warning(
-            "the fullest label teaches %g%%, so the alarm `full` at %g%% may never be raised; "
+            "the fullest label is %g%%, so the alarm `full` at %g%% may come late or never; "
             "label fuller bins, or lower the station's full_pct",
             highest,
             full_pct,

@@ -42,7 +42,9 @@ def test_training_warns_of_a_full_alarm_above_every_label(caplog):
     check_full_is_taught(labels, full_pct=80)
     assert not caplog.text
     check_full_is_taught(labels, full_pct=95)
-    assert "teaches 85.5%, so the alarm `full` at 95% may never be raised" in caplog.text
+    assert "is 85.5%, so the alarm `full` at 95% may come late or never" in caplog.text
+    check_full_is_taught([Span(91, 100)], full_pct=95)
+    assert "is 95.5%" in caplog.text
 
 
 def test_a_near_copy_of_a_taught_photo_is_trusted():
