@@ -8,19 +8,37 @@ const value = (path) => ({ nodeId: `ns=2;s=${path}`, attributeId: ua.AttributeId
 
 async function errand(session) {
   const found = await session.read(paths.map(value));
-  const read = Object.fromEntries(found.map((data, n) => [paths[n], [data.value.value, data.statusCode.name]]));
+  const read = Object.fromEntries(
+    found.map((data, n) => [paths[n], [data.value.value, data.statusCode.name]]),
+  );
   const unit = (await session.read(value(`${paths[0]}.unit`))).value.value.displayName.text;
-  const subscription = await session.createSubscription2({ requestedPublishingInterval: 50, publishingEnabled: true });
-  const item = ua.ClientMonitoredItem.create(subscription, value(paths[0]), {}, ua.TimestampsToReturn.Both);
-  const heard = await new Promise((resolve) => item.once("changed", (data) => resolve(data.value.value)));
+  const subscription = await session.createSubscription2({
+    requestedPublishingInterval: 50,
+    publishingEnabled: true,
+  });
+  const item = ua.ClientMonitoredItem.create(
+    subscription,
+    value(paths[0]),
+    {},
+    ua.TimestampsToReturn.Both,
+  );
+  const heard = await new Promise((resolve) =>
+    item.once("changed", (data) => resolve(data.value.value)),
+  );
   const write = await session
     .write({ ...value(paths[0]), value: { value: { dataType: ua.DataType.Double, value: 1 } } })
-    .then((status) => status.name, (error) => error.response.responseHeader.serviceResult.name);
+    .then(
+      (status) => status.name,
+      (error) => error.response.responseHeader.serviceResult.name,
+    );
   return { read, unit, heard, write };
 }
 
 async function main() {
-  const trust = new OPCUACertificateManager({ rootFolder: "pki", automaticallyAcceptUnknownCertificate: false });
+  const trust = new OPCUACertificateManager({
+    rootFolder: "pki",
+    automaticallyAcceptUnknownCertificate: false,
+  });
   await trust.initialize();
   await trust.trustCertificate(fs.readFileSync("data/opcua/certificate.der"));
   const seen = {};

@@ -7,7 +7,9 @@ const dialog = document.getElementById("photo");
 async function show(link) {
   const place = Object.assign(document.createElement("div"), { textContent: "Asking the unit…" });
   const taken = new Date(link.dataset.photo);
-  dialog.querySelector("b").textContent = isNaN(taken) ? link.dataset.photo : taken.toLocaleString();
+  dialog.querySelector("b").textContent = isNaN(taken)
+    ? link.dataset.photo
+    : taken.toLocaleString();
   dialog.lastElementChild.replaceWith(place);
   dialog.showModal();
   const response = await fetch(link.href).catch(() => null);
