@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.console_memory import memory
 from benchmarks.console_pages import page_times
 from benchmarks.console_schedule import schedules
-from edge.demo.plant import photograph_bins
+from edge.demo.models import photograph_bins
 from edge.inference.model_file import write_model
 from edge.simulation.hall import Hall
 from edge.simulation.light import DAY

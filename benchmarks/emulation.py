@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from edge.demo.plant import photograph_bins
+from edge.demo.models import photograph_bins
 from edge.optics.frame import MAIN
 from edge.simulation.hall import Hall
 from provisioning.package.environment import FILES, NUMBA_CACHE, numba_variables

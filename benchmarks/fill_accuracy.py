@@ -97,11 +97,15 @@ def label_floor(samples: Sequence[Sample]) -> float:
 
 
 def groups() -> None:
-    report("A fold of the skips leaves out one stay. The other sets name no groups.", by_groups())
+    report(
+        "A fold of the skips leaves out one container. The other sets name no groups.", by_groups()
+    )
 
 
 def blocks() -> None:
-    report("Blocks of three rows are left out, so each stay is partly taught.", by_blocks())
+    report(
+        "Blocks of three rows are left out, so each container is partly trained on.", by_blocks()
+    )
     floor = label_floor(public_sets()["rolloff-skips"])
     paragraph(f"The skips' labels are {floor:.2f} steps from the best rising staircase.")
 
@@ -132,7 +136,7 @@ def strangers() -> None:
 
 def part_range() -> None:
     table(
-        """Models are taught only up to 60%, or only from 40%, and read groups that they never saw.
+        """Models are trained only up to 60%, or only from 40%, and read groups that they never saw.
         A cell counts the readings that are `ok`, those of them that are over 10 points off, and
         gives the highest confidence of these.""",
         *("Set", "Bins in the taught range", "Bins beyond it"),

@@ -22,7 +22,7 @@ def main(name: str = "mobilenetv2", epochs: str | None = None) -> None:
     # Without groups, so that no whole stay is withheld from it for validation.
     tuned = finetune.fit([replace(sample, group=None) for sample in pool], options)
     table(
-        f"""{len(pool)} skips are taught, and every third block of three rows, {len(test)} photos,
+        f"""It trains on {len(pool)} skips, and every third block of three rows, {len(test)} photos,
         is scored. `finetune` is the paper's recipe, with `{name}` for {epochs or "all its"} epochs,
         which took {time.process_time():.0f} s of CPU time. The paper had about 10,000 photos.""",
         *("Method", "Mean error"),

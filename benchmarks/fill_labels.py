@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchmarks.fill_common import fit, measurer, public_sets, split, taken
-from edge.demo.plant import photograph_bins
+from edge.demo.models import photograph_bins
 from edge.errors import InputError
 from edge.inference.backbones.catalogue import DEFAULT, find_backbone
 from edge.inference.backbones.features import FittingBackbone

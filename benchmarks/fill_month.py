@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.fill_common import measurer
 from edge.clock import Moment
-from edge.demo.plant import fit_bins, photograph_bins
+from edge.demo.models import fit_bins, photograph_bins
 from edge.simulation.hall import REGIONS, Hall
 from edge.simulation.light import DAY, HOUR
 from edge.station import alarms

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from edge.appliance import Appliance
-from edge.demo.line import fit_panels
-from edge.demo.plant import BELT_SPEED, HALL_SPEED, compile_the_size_method, corners, fit_bins
+from edge.demo.hall_device import BELT_SPEED, HALL_SPEED, compile_the_size_method, corners
+from edge.demo.models import fit_bins, fit_panels
 from edge.inference.model_file import write_model
 from edge.settings_file import SettingsFile
 from edge.simulation import belt

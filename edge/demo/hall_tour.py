@@ -10,7 +10,7 @@ from edge.appliance import start_appliance
 from edge.daemon import Daemon
 from edge.demo.broker import Broker
 from edge.demo.counts import HallCount
-from edge.demo.plant import set_up
+from edge.demo.hall_device import set_up
 from edge.demo.subscriber import Subscriber, gaps
 from edge.demo.tour import PATIENCE_S, Tour, logging_to
 from edge.errors import PerchError

@@ -8,8 +8,8 @@ from edge.arm.settings import CLEAR_ARM
 from edge.arm.simulated import SimulatedArm
 from edge.daemon import Daemon
 from edge.demo.arm_server import serving_arm
-from edge.demo.cell import set_up
 from edge.demo.counts import SortingCount
+from edge.demo.sorting_device import set_up
 from edge.demo.tour import PATIENCE_S, Tour, logging_to
 from edge.formats.records import Values
 from edge.settings import read_settings

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.demo.plant import fit_bins, photograph_bins
+from edge.demo.models import fit_bins, photograph_bins
 from edge.simulation.hall import Hall
 from edge.simulation.light import DAY
 from edge.tasks.registry import find_method, find_task

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from edge.demo.cell import arm_section
+from edge.demo.sorting_device import arm_section
 from edge.errors import InputError
 from edge.settings import read_settings
 from tests.rigs.device import write_config

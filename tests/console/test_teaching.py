@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from edge.appliance import start_appliance
 from edge.config.address import Address
 from edge.console.teaching import router
-from edge.demo.cell import sample_of
+from edge.demo.models import photograph_parts
 from edge.optics.frame import first_frame
 from edge.simulation import parts
 from edge.simulation.hall import REGIONS, Hall
@@ -162,7 +162,7 @@ def test_a_sort_station_learns_its_parts_and_refuses_a_stranger(tmp_path):
 
     def photo(*shapes):
         things = [parts.on_table(shape, random) for shape in shapes]
-        return first_frame(sample_of(parts.TABLE_VIEWS[:1], things).read_frames()).pixels
+        return first_frame(photograph_parts(parts.TABLE_VIEWS[:1], things).read_frames()).pixels
 
     with device(tmp_path, "task: sort", photo()[..., ::-1]) as host, client(host) as http:
         for second, shapes in enumerate([[], *[[one], [other]] * 10]):

@@ -7,7 +7,8 @@ from collections import Counter
 import cv2
 
 from edge.arm.simulated import SimulatedArm
-from edge.demo.cell import arm_section, fit_parts, fit_trays
+from edge.demo.models import fit_parts, fit_trays
+from edge.demo.sorting_device import arm_section
 from edge.inference.model_file import write_model
 from edge.simulation.parts import Cell
 from tests.rigs.broker import wait_until

@@ -8,8 +8,7 @@ from dataclasses import replace
 import numpy as np
 from hypothesis import strategies as st
 
-from edge.demo.cell import sample_of
-from edge.demo.plant import photograph_bins
+from edge.demo.models import photograph_bins, photograph_parts
 from edge.formats.bundles import pack_bundle, read_bundle
 from edge.formats.model_parts import describe_model
 from edge.formats.model_zip import zipped
@@ -76,7 +75,7 @@ def _lessons(task):
     if task == "sort":
         random = np.random.default_rng(1)
         things = [[], *([parts.on_table(shape, random)] for shape in [*PARTS][:2] * 4)]
-        return [sample_of(("top",), each) for each in things]
+        return [photograph_parts(("top",), each) for each in things]
     frames = {radius: {"main": Frame(pebbles(radius, radius))} for radius in range(10, 22, 2)}
     return [Sample("", "", ("main",), {"d50": str(r)}, None, f.copy) for r, f in frames.items()]
 

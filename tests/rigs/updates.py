@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from edge.control import tell
-from edge.demo.plant import photograph_bins
+from edge.demo.models import photograph_bins
 from edge.errors import PerchError
 from edge.fleet.keys import load_signer, make_keys, rotate_keys
 from edge.formats.bundles import Bundle, accepted, deliver, split_model

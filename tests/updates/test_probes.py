@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge.demo.plant import photograph_bins
+from edge.demo.models import photograph_bins
 from edge.inference.model_file import read_model
 from edge.optics.frame import MAIN, Frame
 from edge.simulation.hall import Hall

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.demo.cell import fit_parts, fit_trays, sample_of
+from edge.demo.models import fit_parts, fit_trays, photograph_parts
 from edge.errors import InputError
 from edge.optics.frame import Frame
 from edge.simulation import parts
@@ -22,7 +22,7 @@ DEMO = FitOptions(TASK.options(), backbone="demo")
 
 def samples_of(shapes, views=TOP, seed=5):
     random = np.random.default_rng(seed)
-    return [sample_of(views, [parts.on_table(shape, random)]) for shape in shapes]
+    return [photograph_parts(views, [parts.on_table(shape, random)]) for shape in shapes]
 
 
 def frames_of(*things, hand=None):
@@ -90,13 +90,13 @@ def test_moved_trays_are_found():
 
 def test_one_kind_from_five_photos_of_one_object():
     five = [replace(sample, group="the gear") for sample in samples_of(["gear"] * 5)]
-    measure = backbone.load(backbone.fit([sample_of(TOP, []), *five], DEMO), None)
+    measure = backbone.load(backbone.fit([photograph_parts(TOP, []), *five], DEMO), None)
     found = [measure(sample.read_frames()) for sample in samples_of(["gear", "cap"], seed=6)]
     assert [measurement.values["label"] for measurement in found] == ["gear", "unknown"]
 
 
 def test_the_papers_method_names_parts_and_keeps_to_its_band():
-    model = wavelet_pso.fit([sample_of(TOP, []), *samples_of([*PARTS] * 6)], DEMO)
+    model = wavelet_pso.fit([photograph_parts(TOP, []), *samples_of([*PARTS] * 6)], DEMO)
     measure = wavelet_pso.load(model, None)
     for sample in samples_of(PARTS, seed=6):
         values = measure(sample.read_frames()).values
@@ -120,13 +120,16 @@ def test_the_band_holds_the_taught_parts_where_kinds_overlap():
     ("extra", "message"),
     [
         (lambda: samples_of(["bolt"]), "'bolt' has 1 of the 3"),
-        (lambda: [replace(sample_of(TOP, []), cells={})], "has no 'label'"),
-        (lambda: [replace(sample_of(TOP, []), cells={"label": "Gear"})], "0 parts stand out"),
+        (lambda: [replace(photograph_parts(TOP, []), cells={})], "has no 'label'"),
+        (
+            lambda: [replace(photograph_parts(TOP, []), cells={"label": "Gear"})],
+            "0 parts stand out",
+        ),
     ],
 )
 def test_samples_that_cannot_teach_are_named(extra, message):
     with pytest.raises(InputError, match=message):
-        backbone.fit([sample_of(TOP, []), *samples_of(["gear"] * 3), *extra()], DEMO)
+        backbone.fit([photograph_parts(TOP, []), *samples_of(["gear"] * 3), *extra()], DEMO)
 
 
 def test_the_commands_on_whole_photos_with_no_empty_scene(perch, tmp_path):

@@ -1,7 +1,6 @@
 import numpy as np
 
-from edge.demo.line import fit_panels, photograph_panel
-from edge.demo.plant import fit_bins, photograph_bins
+from edge.demo.models import fit_bins, fit_panels, photograph_bins, photograph_panel
 from edge.simulation.hall import Hall
 from edge.simulation.light import HOUR
 from edge.simulation.panels import FLAWS, Panels

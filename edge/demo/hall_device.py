@@ -1,31 +1,20 @@
-"""The demo's device: its device.yaml, and the models that it is taught at the start."""
+"""The hall's device: its device.yaml and its models."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
-
 from edge.config.address import LOOPBACK
-from edge.demo.cell import fit_parts
-from edge.demo.line import fit_panels
+from edge.demo.models import fit_bins, fit_panels, fit_parts
 from edge.demo.tour import free_port
-from edge.inference.model import Model
 from edge.inference.model_file import write_model
 from edge.optics.frame import MAIN, Frame
-from edge.optics.geometry import Geometry
 from edge.simulation import belt, hall, parts
-from edge.simulation.light import DAY, HOUR, WEEK
-from edge.tasks.protocol import FitOptions
+from edge.simulation.light import HOUR, WEEK
 from edge.tasks.registry import default_method, find_method, find_task
-from edge.tasks.sample import Sample
 
 # In forty seconds the hall goes through two shifts, and the belt through six weeks.
 HALL_SPEED = 16 * HOUR / 40
 BELT_SPEED = 6 * WEEK / 40
 
-# Another hall than the one that the demo watches.
-_TEACHING_SEED = 1
-_TEACHING_FRAMES = 24
 _REGIONS = {**hall.REGIONS, **belt.REGIONS}
 
 _DEVICE_YAML = """\
@@ -100,29 +89,6 @@ def set_up(folder: Path, broker_url: str) -> Path:
 def corners(region: str) -> str:
     """As device.yaml writes them."""
     return str([list(corner) for corner in _REGIONS[region]])
-
-
-def fit_bins() -> Model:
-    """One model for both bins, through the same fit as `perch train fill --backbone demo`."""
-    task = find_task("fill")
-    scene = hall.Hall(_TEACHING_SEED, fill_hours=5)
-    samples = photograph_bins(scene, np.linspace(0, 2 / 3 * DAY, _TEACHING_FRAMES))
-    fit = find_method(task, default_method(task)).fit
-    return fit(samples, FitOptions(task.options(), backbone="demo"))
-
-
-def photograph_bins(scene: hall.Hall, times: Iterable[float]) -> list[Sample]:
-    """Each bin at each time, labelled with the truth and grouped by its stay."""
-    samples = []
-    for seconds in times:
-        shot = scene.shoot(seconds)
-        for name, truth in shot.truth.items():
-            frames = {MAIN: Geometry(hall.REGIONS[name]).apply(Frame(shot.pixels))}
-            where, group = f"{name} at {seconds:.0f} s", f"{name}-{truth.stay}"
-            samples.append(
-                Sample(where, where, (MAIN,), {"label": truth.label}, group, frames.copy)
-            )
-    return samples
 
 
 def compile_the_size_method() -> None:
