@@ -25,6 +25,7 @@ def command(
         echo_json(answer)
     else:
         click.echo(f"{name}: done")
-        if record := answer.pop("record", None):
-            click.echo(record_line(record))
-        echo_table(answer)
+        if "record" in answer:
+            click.echo(record_line(answer["record"]))
+        else:
+            echo_table(answer)
