@@ -3,6 +3,7 @@
 import fcntl
 import os
 import resource
+import shutil
 import struct
 import subprocess
 from contextlib import suppress
@@ -21,10 +22,13 @@ class Disk:
         mount("-t", "tmpfs", "-o", "size=64m", "none", folder)
 
     def fill(self):
-        """As another program's log would."""
-        with suppress(OSError), (self.folder / "filler").open("ab", 0) as filler:
-            while True:
-                filler.write(bytes(65536))
+        """Takes what is free now, and not the reserve that a daemon gives up meanwhile."""
+        with (self.folder / "filler").open("ab", 0) as filler:
+            while free := shutil.disk_usage(self.folder).free:
+                # It takes all or nothing, and fails if the daemon has just written.
+                with suppress(OSError):
+                    os.posix_fallocate(filler.fileno(), filler.tell(), free)
+                    return
 
     def make_room(self):
         (self.folder / "filler").unlink()
