@@ -41,7 +41,8 @@ def commands(bench: Workbench) -> None:
     measured = "one", "many", "huge"
     table(
         """`perch measure --json --overlay --csv` and `perch evaluate --json --report`, with the
-        model of the first column above.""",
+        model of the first column above. A defect model with a backbone that was trained on such
+        small photos sees any photo as one tile.""",
         *("Task", "Method", *(f"Measure {heading(name)}" for name in measured)),
         f"Evaluate {heading('many')}",
     )
