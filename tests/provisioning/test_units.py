@@ -2,6 +2,7 @@ import re
 import shlex
 import signal
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -47,7 +48,9 @@ def test_it_restarts_without_limit_and_waits_for_neither_network_nor_clock(name)
 def test_a_reload_needs_no_program_but_the_shell(tmp_path):
     [line] = re.findall("^ExecReload=(.*)", (UNITS / "perch.service").read_text(), re.MULTILINE)
     (tmp_path / "sh").symlink_to("/bin/sh")
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as daemon:
+    # Under nohup, a child would inherit that the signal is ignored.
+    heed = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, preexec_fn=heed) as daemon:
         variables = {"PATH": str(tmp_path), "MAINPID": str(daemon.pid)}
         subprocess.run(shlex.split(line), env=variables, check=True)
         assert daemon.wait(60) == -signal.SIGHUP
