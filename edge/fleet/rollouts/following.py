@@ -31,7 +31,7 @@ _REPORTS_AT_ONCE = 100
 _IS_FOLLOWED = targets.c.state.in_(WITH_THE_UNIT) | (
     (targets.c.state == FAILED) & (targets.c.reason == SILENT)
 )
-_OF_UNIT = select(*targets.c[(*Key._fields, "version", "state", "due_at")]).filter_by(
+_OF_UNIT = select(*targets.c[Key._fields], *targets.c["version", "state", "due_at"]).filter_by(
     site=bindparam("site"), device=bindparam("device")
 )
 

@@ -19,7 +19,8 @@ def regress(traits: Floats, right: Floats, weights: Floats, *, units: int, decay
     """By Newton's method. `decay` draws the logits to 0, and counts as so many rows."""
     inputs = traits.shape[1] + 1
     hidden = np.random.default_rng(0).normal(0, _HIDDEN_SPREAD, (inputs, units)).astype(np.float32)
-    output, step = np.zeros((2, units + inputs))
+    output: Floats = np.zeros(units + inputs)
+    step = np.zeros_like(output)
     drawn = Judge(*scaling_of(traits), hidden, output)
     weights = weights / weights.mean()
 
