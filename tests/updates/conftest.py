@@ -20,7 +20,7 @@ class Unit:
         shutil.copy(stock / "old.perch", folder)
         shutil.copytree(stock / "frames", folder / "frames")
 
-    def configure(self, keys="every: 50ms, model: old.perch", broker=None, fleet=None):
+    def configure(self, keys="every: 150ms, model: old.perch", broker=None, fleet=None):
         mqtt = f"mqtt: {{url: '{broker.url}', latest: false, max_rate: 0}}\n" if broker else ""
         more = f"{mqtt}{self.publisher.section if fleet is None else fleet}"
         self.config = write_config(self.folder, {"bin": f"task: fill, {keys}"}, more)
